@@ -24,7 +24,7 @@ export function letHeapGrowWithLoad(): void {
   new PerformanceObserver(() => {
     const young = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space')!;
     const isSmall = getHeapStatistics().used_heap_size - young.space_used_size < SMALL_HEAP_BYTES;
-    const wanted = `--semi-space-growth-factor=${young.space_size < BUSY_YOUNG_BYTES ? 2 : 1} --heap-growing-percent=${isSmall ? 150 : 50}`;
+    const wanted = `--semi-space-growth-factor=${young.space_size < BUSY_YOUNG_BYTES ? 2 : 1} --heap-growing-percent=${isSmall ? 200 : 50}`;
     if (wanted !== flags) setFlagsFromString((flags = wanted));
   }).observe({ entryTypes: ['gc'] });
 }

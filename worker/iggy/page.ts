@@ -20,6 +20,7 @@ const ROW = 8;
 export const ORIGIN_DIGITS = 8;
 const ORIGIN_UNIT = 10n ** BigInt(ORIGIN_DIGITS);
 const LONGEST_ID = 39;
+const WORD_BYTES = 8;
 /** About what the objects of a page take. */
 const OBJECT_BYTES = 800;
 const NO_SOURCE: PartitionName = { stream: '', topic: '', partition: 0 };
@@ -172,6 +173,8 @@ export class PageBuilder {
   /** The caller writes these itself. */
   payloads: Buffer;
   ids: Buffer;
+  /** A view of `ids`. */
+  private text: DataView;
   private textBytes = 0;
   /** The messages that have been ended. */
   length = 0;
@@ -181,7 +184,8 @@ export class PageBuilder {
     this.source = source;
     this.rows = new Float64Array(acquire(count * ROW * 8).buffer, 0, count * ROW);
     this.payloads = acquire(payloadBytes);
-    this.ids = acquire(count * LONGEST_ID);
+    this.ids = acquire(count && count * LONGEST_ID + WORD_BYTES);
+    this.text = new DataView(this.ids.buffer);
   }
 
   begin(offset: number, timestamp: number, payloadStart: number, payloadEnd: number): void {
@@ -209,13 +213,16 @@ export class PageBuilder {
 
   addText(text: string): void {
     if (text === '') return;
-    this.ids = this.withRoom(this.ids, this.textBytes, Buffer.byteLength(text));
+    this.reserveText(Buffer.byteLength(text));
     this.textBytes += this.ids.write(text, this.textBytes);
   }
 
-  addBytes(from: Buffer, start: number, end: number): void {
-    this.ids = this.withRoom(this.ids, this.textBytes, end - start);
-    this.textBytes += from.copy(this.ids, this.textBytes, start, end);
+  /** It moves eight bytes at a time, which for an id is faster than a call, so `from` must go on past `end`. */
+  addBytes(from: DataView, start: number, end: number): void {
+    const text = this.reserveText(end - start + WORD_BYTES);
+    for (let at = start, to = this.textBytes; at < end; at += WORD_BYTES, to += WORD_BYTES)
+      text.setBigInt64(to, from.getBigInt64(at, true), true);
+    this.textBytes += end - start;
   }
 
   endId(): void {
@@ -228,6 +235,12 @@ export class PageBuilder {
 
   finish(): Page {
     return new Page(this, 0, this.length);
+  }
+
+  private reserveText(bytes: number): DataView {
+    const ids = this.withRoom(this.ids, this.textBytes, bytes);
+    if (ids !== this.ids) this.text = new DataView((this.ids = ids).buffer);
+    return this.text;
   }
 
   /** A buffer that is full grows to what the messages so far suggest for all of them, within reason. */

@@ -23,7 +23,7 @@ export function proxyEnvFor({ hostname }: URL): NodeJS.ProcessEnv | undefined {
 /** Every socket reads into this one buffer, in place of a new one each time. Node's parser copies what it keeps. */
 const READ_IN_PLACE = {
   onread: {
-    buffer: Buffer.allocUnsafeSlow(64 * 1024),
+    buffer: Buffer.allocUnsafeSlow(256 * 1024),
     callback(this: Socket, bytes: number, buffer: Uint8Array): boolean {
       this.emit('data', buffer.subarray(0, bytes));
       return true;

@@ -2,9 +2,9 @@
 import type { PartitionInfo } from '../iggy/client.ts';
 import type { Page } from '../iggy/page.ts';
 
-const REPLY_BYTES = 2 * 1024 * 1024;
+const REPLY_BYTES = 4 * 1024 * 1024;
 /** A reply well past the expected size is still taken, since asking again costs more. */
-export const MAX_REPLY_BYTES = 4 * REPLY_BYTES;
+export const MAX_REPLY_BYTES = 2 * REPLY_BYTES;
 const BASE64 = 4 / 3;
 /** What a message takes beyond its payload: about this in a reply, and at most this in Iggy's files. */
 const ENVELOPE_BYTES = 310;

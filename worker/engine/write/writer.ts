@@ -20,8 +20,8 @@ interface Needs extends Pick<Services, 'spec' | 'problems' | 'tally' | 'clock'> 
   isReading(): boolean;
 }
 
-/** Rows may take more room than their payloads did, so a batch's requests get this many times its bytes. */
-const ENCODED_SHARE = 2;
+/** A batch ends with a whole poll, and rows may take more room than payloads, so its requests get this many times its bytes. */
+const ENCODED_SHARE = 4;
 const CONTROL_BYTES = 6 * 1024 * 1024;
 
 /** The messages that the encoder has taken, and has neither put into a request nor rejected. */

@@ -116,7 +116,7 @@ export class EnvelopeReader {
     const idKey = pastDigits(pastChecksumKey(start));
     check(text[idKey] === COMMA && view.getInt32(idKey + 1, true) === ID_KEY && text[idKey + 5] === 0x3a);
     let at = pastDigits(idKey + 6);
-    page.addBytes(text, idKey + 6, at);
+    page.addBytes(view, idKey + 6, at);
     page.endId();
     let from = pastOffsetKey(at);
     const offset = numberIn(from, (at = pastDigits(from)));
@@ -174,7 +174,7 @@ export class EnvelopeReader {
     if (text[at] === CLOSING - 2 && text[at + 1] === CLOSING) return this.endMessage(at + 2);
     this.headersCloser = text[at] === QUOTE ? QUOTE : CLOSING;
     if (this.headersCloser === CLOSING) pastHeaderKey(at);
-    this.page.addBytes(text, at, at + 1);
+    this.page.addBytes(view, at, at + 1);
     this.part = 'headers';
     return at + 1;
   }
@@ -184,7 +184,7 @@ export class EnvelopeReader {
     const closer = text.indexOf(this.headersCloser, at);
     text[end] = 0;
     const next = Math.min(closer + 1, end);
-    this.page.addBytes(text, at, next);
+    this.page.addBytes(view, at, next);
     if (closer < end) this.part = 'end';
     return next;
   }
