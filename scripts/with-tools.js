@@ -27,11 +27,13 @@ function succeeds(program, ...args) {
   return spawnSync(program, args, { stdio: 'ignore' }).status === 0;
 }
 
-/** @type {Record<string, { needs: string, packages: string[], present: () => boolean }>} */
+/** @type {Record<string, { needs: string, packages: string[], npm?: string, present: () => boolean }>} */
 const TOOLSETS = {
   node: {
     needs: 'Node 24',
     packages: ['nodejs=24.16.0'],
+    // No test runs on an older Node, so a machine without micromamba gets this one from npm.
+    npm: 'node@24.16.0',
     present: () => Number.parseInt(process.versions.node) >= 24,
   },
   pyarrow: {
@@ -127,24 +129,27 @@ function provideTools(names) {
     };
   });
   const missing = toolsets.filter((toolset) => !toolset.installed && !toolset.present());
-  const absent = onPath('micromamba') ? [] : missing.splice(0);
+  const hasMicromamba = onPath('micromamba');
+  const absent = missing.filter(({ npm }) => !hasMicromamba && !npm);
   if (absent.some(({ isOptional }) => !isOptional))
     fail(advice(absent.filter(({ isOptional }) => !isOptional)));
-  for (const toolset of missing) {
-    const { folder, packages } = toolset;
+  for (const toolset of missing.filter((each) => !absent.includes(each))) {
+    const { folder, packages, npm = '' } = toolset;
     console.error(`Installing ${toolset.needs} into ${folder}`);
     rmSync(folder, { recursive: true, force: true });
-    install(
-      'micromamba',
-      'create',
-      '-qy',
-      '-p',
-      folder,
-      '--override-channels',
-      '-c',
-      'conda-forge',
-      ...packages,
-    );
+    if (!hasMicromamba) install('npm', 'install', '--global', '--prefix', folder, '--loglevel=error', npm);
+    else
+      install(
+        'micromamba',
+        'create',
+        '-qy',
+        '-p',
+        folder,
+        '--override-channels',
+        '-c',
+        'conda-forge',
+        ...packages,
+      );
     writeFileSync(toolset.stamp, packages.join(' '));
     toolset.installed = true;
   }
