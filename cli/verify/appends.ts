@@ -162,7 +162,7 @@ export const APPEND_CHECKS: readonly Check[] = [
       if ('failure' in answer)
         return differs(
           `BigQuery answered ${quoted(answer.failure)}`,
-          'Sluice sends such rows as Protobuf, with the column. Make it NULLABLE only under rows.mode: raw, or if a REPEATED column has a default too.',
+          'Nothing changes: Sluice sends such rows as Protobuf, with the column.',
         );
       expectSame('The rows', await table.read(1), [['0', 'new']]);
       return HELD;

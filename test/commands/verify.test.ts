@@ -124,6 +124,19 @@ test.each([
   ]);
 });
 
+test.each([
+  [/^etag/, 'patchTable', 'The HTTP status: expected 412, found 400'],
+  [/^flush/, 'flushRows', 'A flush past the end: expected "OUT_OF_RANGE", found "INVALID_ARGUMENT"'],
+  [/^offsets/, 'append', 'An append before the end: expected "ALREADY_EXISTS", found "INVALID_ARGUMENT"'],
+])('%s fails if a later %s gets another answer', async (only, call, found) => {
+  const rig = await setUp();
+  let calls = 0;
+  rig.intercept = ({ name }) => (name === call && ++calls > 1 ? { code: 'INVALID_ARGUMENT' } : undefined);
+  expect((await rig.run(only)).results).toMatchObject([
+    { verdict: 'failed', found: expect.stringContaining(found), meaning: expect.any(String) },
+  ]);
+});
+
 test('a delete that has no effect fails', async () => {
   const rig = await setUp();
   rig.intercept = ({ protoRows = [] }) => {

@@ -43,11 +43,12 @@ function single(column: any, value: any): unknown {
   }
 }
 
-/** Fields are matched by their order. The stand-in's tests match them by name. */
+/** Fields are matched by their number. The stand-in's tests match them by name. */
 function record(columns: any[], message: any, defaulted: readonly string[] = []) {
   return Object.fromEntries(
     columns.flatMap((column, at) => {
-      const { name } = message.$type.fieldsArray[at];
+      const name = `f${at + 1}`;
+      if (!(name in message.$type.fields)) return [];
       if (column.mode === 'REPEATED')
         return [[column.name, message[name].map((item) => single(column, item))]];
       if (Object.hasOwn(message, name)) return [[column.name, single(column, message[name])]];

@@ -20,6 +20,7 @@ const withDefault = (name: string, mode = 'NULLABLE') => ({
 
 describe('defaults', () => {
   const fields = [ID, withDefault('a'), withDefault('b', 'REQUIRED'), withDefault('c', 'REPEATED')];
+  const optional = fields.filter(({ name }) => name !== 'b');
   const payloads = ['{}', '{"a":null,"b":null,"c":null}', '{"a":"1","b":"2","c":["3"]}'];
 
   test('apply to an absent key, and to null where the column is REQUIRED', () => {
@@ -39,7 +40,8 @@ describe('defaults', () => {
   });
 
   test('messages that alternate make one batch for each shape', () => {
-    const { batches } = setUp(fields).encode([...payloads, ...payloads]);
+    const three = ['{}', '{"a":null}', '{"a":"1","c":["3"]}'];
+    const { batches } = setUp(optional).encode([...three, ...three]);
     expect(batches.map(({ indexes }) => indexes)).toEqual([
       [0, 3],
       [1, 4],
@@ -50,7 +52,7 @@ describe('defaults', () => {
 
   test('a shape is the same across encoders exactly when the writer schema is', () => {
     const shape = (columns: object[]) => setUp(columns).encode(['{}']).batches[0].shape;
-    expect(shape(fields)).toBe(shape([ID]));
+    expect(shape(optional)).toBe(shape([ID]));
     expect(shape([{ ...ID, type: 'FLOAT64' }])).not.toBe(shape([ID]));
   });
 

@@ -33,10 +33,17 @@ test('rows that mix NULL and defaults get each, under one writer schema', () => 
   expect(new Set(batches.map(({ shape }) => shape)).size).toBe(1);
 });
 
-test('a REPEATED column with a default keeps a table on Arrow', () => {
+test('a list takes its default by a writer schema without it, so an empty one stays empty', () => {
   const list = { ...ID, name: 'list', mode: 'REPEATED', defaultValueExpression: '[7]' };
-  const encoded = setUp([...withDefaults, list]).encode(messages(50, (dice) => dice.pick(['1', undefined])));
-  expect(new Set(formatsOf(encoded))).toEqual(new Set(['arrow']));
+  const sent = [{ id: '0' }, { id: '1', list: [] }, { id: '2', list: ['1'] }, { id: '3' }];
+  const { batches, rows } = setUp([ID, list], { format: 'protobuf' }).encode(
+    sent.map((row) => JSON.stringify(row)),
+  );
+  expect(rows).toStrictEqual(sent);
+  expect(batches).toMatchObject([
+    { format: 'protobuf', indexes: [0, 3], defaulted: [] },
+    { format: 'protobuf', indexes: [1, 2], defaulted: [] },
+  ]);
 });
 
 test.each([

@@ -7,13 +7,14 @@ import { APPEND_ROWS } from '../../worker/sinks/bigquery/write/wire.ts';
 import { createRig, expectReady, gate, range, reasons } from '../support/rig.ts';
 import { FIELDS, TABLE, WRITER } from '../support/targets/bigquery.ts';
 
+const NOTE = { name: 'note', type: 'STRING', mode: 'REQUIRED', defaultValueExpression: "'new'" };
+
 test.each(
   ['default', 'refused'].flatMap((omitted) => ['atLeastOnce', 'exactlyOnce'].map((each) => [omitted, each])),
 )(
   'a request that omits a REQUIRED column gets %s, %s: an absent key takes the default',
   async (omittedRequired, delivery) => {
-    const note = { name: 'note', type: 'STRING', mode: 'REQUIRED', defaultValueExpression: "'new'" };
-    const rig = await createRig({ fields: [FIELDS[0], note], spec: { delivery } });
+    const rig = await createRig({ fields: [FIELDS[0], NOTE], spec: { delivery } });
     rig.bigquery.behaviour.omittedRequired = omittedRequired;
     rig.send([{ id: 0, note: 'paid' }, 1, { id: 2, note: 'sent' }]);
     rig.start();
@@ -22,6 +23,34 @@ test.each(
     expect(rows.map((row) => row.note)).toEqual(['paid', 'new', 'sent']);
   },
 );
+
+test.each(['default', 'refused'])('the same gets %s, beside a list that has a default', async (omitted) => {
+  const tags = { name: 'tags', type: 'STRING', mode: 'REPEATED', defaultValueExpression: "['none']" };
+  const rig = await createRig({ fields: [FIELDS[0], NOTE, tags] });
+  rig.bigquery.behaviour.omittedRequired = omitted;
+  rig.send([0, { id: 1, tags: [] }, { id: 2, tags: ['a'], note: 'paid' }, { id: 3, tags: null }, 4]);
+  rig.start();
+  await expect.poll(() => rig.storedOffset()).toBe(4n);
+  expect(await rig.bigquery.query(`SELECT note, tags FROM ${TABLE} ORDER BY id`)).toEqual([
+    { note: 'new', tags: ['none'] },
+    { note: 'new', tags: [] },
+    { note: 'paid', tags: ['a'] },
+    { note: 'new', tags: [] },
+    { note: 'new', tags: ['none'] },
+  ]);
+});
+
+test.each(['default', 'refused'])('the same gets %s, in raw mode', async (omitted) => {
+  const fields = [{ name: 'payload', type: 'STRING' }, NOTE];
+  const rig = await createRig({ fields, spec: { rows: { mode: 'raw' } } });
+  rig.bigquery.behaviour.omittedRequired = omitted;
+  rig.send([{ note: 'paid' }]);
+  rig.start();
+  await expect.poll(() => rig.storedOffset()).toBe(0n);
+  expect(await rig.bigquery.query(`SELECT * FROM ${TABLE}`)).toEqual([
+    { payload: '{"note":"paid"}', note: 'new' },
+  ]);
+});
 
 test.each(['ok', 'alreadyExists'])(
   'a flush whose answer is lost is repeated, and gets %s',

@@ -39,8 +39,8 @@ export interface Column extends FieldSpec {
   readonly type: string;
   /** The store computes it, and takes no value for it. */
   readonly computed: boolean;
-  /** It has a default that is not wanted, so it must be sent even where the sink never sets it. */
-  readonly overridesDefault?: boolean;
+  /** It is sent even where the sink never sets it, as when its default is not wanted. */
+  readonly isAlwaysSent?: boolean;
   /** Why it cannot be written: whole sentences that name it. */
   readonly problems: readonly string[];
 }

@@ -92,7 +92,7 @@ export function planRecord(layout: Layout, settings: RowsSpec, isRouted: boolean
   const assigned = (rows.columns ?? []).filter(isAssigned).map(({ name }) => foldCase(name.split('.')[0]!));
   const isFilled = (column: Column): boolean =>
     isMapped || filled.has(column) || assigned.includes(foldCase(column.name));
-  const written = writable.filter((column) => isFilled(column) || column.overridesDefault);
+  const written = writable.filter((column) => isFilled(column) || column.isAlwaysSent);
   const writtenNames = new Set(written.map(({ name }) => foldCase(name)));
   const twins = layout.columns.filter(
     (column) => writtenNames.has(foldCase(column.name)) && byName.get(foldCase(column.name)) !== column,

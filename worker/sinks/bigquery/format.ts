@@ -5,7 +5,7 @@ import { type Field, secondsOf, State, stateOf } from '../../rows/cells/field.ts
 import { check, Refusal } from '../../rows/cells/refusal.ts';
 import type { Format, Reject } from '../../rows/store.ts';
 import { ArrowFormat } from './arrow/format.ts';
-import { mixedDefaults, type RowsBatch } from './batch.ts';
+import type { RowsBatch } from './batch.ts';
 import { PartitionWindow } from './partition-window.ts';
 import { ProtobufFormat } from './protobuf/format.ts';
 
@@ -23,7 +23,6 @@ export class BigQueryFormat implements Format<RowsBatch> {
   private readonly allHaveDefaults: boolean;
   /** Google's own client sends these as unset Protobuf fields. Nothing says that an Arrow schema may leave them out. */
   private readonly requiredWithDefaults: readonly Field[];
-  private readonly mayChange: boolean;
   private readonly arrow: ArrowFormat;
   private protobuf: ProtobufFormat | undefined;
   /** It is worked out once for each pass. */
@@ -38,10 +37,8 @@ export class BigQueryFormat implements Format<RowsBatch> {
     this.requiredWithDefaults = table.schema.fields
       .filter(({ mode, defaultValueExpression }) => mode === 'REQUIRED' && defaultValueExpression)
       .flatMap(({ name }) => root.child(name) ?? []);
-    // Protobuf cannot tell an empty list from one that is left to its default.
-    this.mayChange = !root.children.some(({ kind, hasDefault }) => kind === 'list' && hasDefault);
     this.arrow = new ArrowFormat(root, maxBytes);
-    this.protobuf = first === 'protobuf' && this.mayChange ? new ProtobufFormat(root, maxBytes) : undefined;
+    this.protobuf = first === 'protobuf' ? new ProtobufFormat(root, maxBytes) : undefined;
   }
 
   get isColumnar(): boolean {
@@ -62,9 +59,7 @@ export class BigQueryFormat implements Format<RowsBatch> {
       }
       if (this.allHaveDefaults && takesEveryDefault(root, record)) throw NO_COLUMN;
     }
-    const disputed = records.length > 1 && !this.protobuf ? arrow.disputedDefault(records) : undefined;
-    if (disputed && !this.mayChange) throw mixedDefaults(disputed);
-    if (this.mayChange && !this.protobuf && (arrow.isWasteful || disputed || this.omitsRequired(records[0]!)))
+    if (!this.protobuf && (arrow.isWasteful || arrow.disagree(records) || this.omitsRequired(records[0]!)))
       this.protobuf = new ProtobufFormat(root, this.maxBytes);
     if (this.protobuf) this.protobuf.add(records, index);
     else arrow.add(records, index, sourceBytes);

@@ -31,16 +31,17 @@ export function layoutOf(
     const { type, mode, defaultValueExpression, generatedColumn } = column;
     const isGeneratedByDefault = generatedColumn?.generatedMode === 'GENERATED_BY_DEFAULT';
     // A REQUIRED column has no NULL to take instead of its default.
-    const mayTakeDefault = bigquery.missingValue === 'defaultValue' || mode === 'REQUIRED';
-    // Changes go as Protobuf, which cannot tell an empty list from one that is left to its default.
-    const wantsDefault = mayTakeDefault && !(changes && mode === 'REPEATED');
+    const wantsDefault = bigquery.missingValue === 'defaultValue' || mode === 'REQUIRED';
+    const problems = typeProblems([column], [], bigquery);
     return {
       ...fieldSpec(column, evolve && declared),
       type: mode === 'REPEATED' ? `ARRAY<${type}>` : type,
       computed: generatedColumn !== undefined && !isGeneratedByDefault,
       hasDefault: isGeneratedByDefault || (Boolean(defaultValueExpression) && wantsDefault),
-      overridesDefault: Boolean(defaultValueExpression) && !wantsDefault,
-      problems: typeProblems([column], [], bigquery),
+      // Nothing says that a request may leave out a REQUIRED column.
+      isAlwaysSent:
+        Boolean(defaultValueExpression) && (mode === 'REQUIRED' ? problems.length === 0 : !wantsDefault),
+      problems,
     };
   });
   const problems = mirror?.problems ?? [];

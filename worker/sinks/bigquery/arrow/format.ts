@@ -43,14 +43,17 @@ export class ArrowFormat implements Format<RowsBatch> {
     this.emptyRowBytes = Math.ceil(fixedBytes(root));
   }
 
-  /** A column that only some of the records leave to its default, so that they cannot share a request. */
-  disputedDefault(records: readonly number[]): Field | undefined {
-    return this.withDefaults.find((field) =>
-      records.some((record) => field.takesDefault(record) !== field.takesDefault(records[0]!)),
+  /** Whether only some of the records leave a column to its default, so that they cannot share a request. */
+  disagree(records: readonly number[]): boolean {
+    return (
+      records.length > 1 &&
+      this.withDefaults.some((field) =>
+        records.some((record) => field.takesDefault(record) !== field.takesDefault(records[0]!)),
+      )
     );
   }
 
-  /** The records have no disputed default. */
+  /** The records do not `disagree`. */
   add(records: readonly number[], index: number, sourceBytes: number): void {
     const group =
       this.withDefaults.length === 0 && this.lastGroup ? this.lastGroup : this.groupOf(records[0]!);

@@ -34,7 +34,7 @@ function placeholder(owner: Field, name: string): string {
 }
 
 /** A field's number is its place among its owner's children, from 1. */
-export function descriptorOf(root: Field): Uint8Array {
+export function descriptorOf(root: Field, omitted: readonly Field[] = []): Uint8Array {
   const nested: Uint8Array[] = [];
   const fieldsOf = (owner: Field): [number, Uint8Array][] =>
     owner.children.map((field, index) => {
@@ -60,7 +60,7 @@ export function descriptorOf(root: Field): Uint8Array {
     nested.push(encode([[MESSAGE.name, name], ...fields]));
     return name;
   };
-  const fields = fieldsOf(root);
+  const fields = fieldsOf(root).filter((_, index) => !omitted.includes(root.children[index]!));
   return encode([
     [MESSAGE.name, 'Row'],
     ...fields,

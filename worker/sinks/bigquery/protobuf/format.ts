@@ -1,10 +1,12 @@
 // Rows as Protobuf messages, which leave out whatever a row lacks. A request says for each column whether that means
 // NULL or the default, so only rows that disagree about this need separate requests, and all share one writer schema.
+// An empty list looks like an absent one, so a list takes its default only by being left out of that schema.
 import { type Field, State, stateOf } from '../../../rows/cells/field.ts';
 import { type Full, memory, OUTPUT, requestFull } from '../../../rows/cells/memory.ts';
+import { Refusal } from '../../../rows/cells/refusal.ts';
 import type { Format } from '../../../rows/store.ts';
 import { acquire } from '../../../runtime/release.ts';
-import { mixedDefaults, type RowsBatch, shapeOf } from '../batch.ts';
+import { type RowsBatch, shapeOf } from '../batch.ts';
 import { descriptorOf } from './descriptor.ts';
 import { ValueWriter } from './rows.ts';
 
@@ -25,12 +27,27 @@ interface Group {
   readonly runs: [start: number, end: number][];
 }
 
+type WriterSchema = Pick<RowsBatch, 'schema' | 'shape'>;
+
+function writerSchema(root: Field, omitted: readonly Field[]): WriterSchema {
+  const schema = descriptorOf(root, omitted);
+  return { schema, shape: shapeOf(schema) };
+}
+
+function mixedDefaults({ name }: Field): Refusal {
+  return new Refusal(
+    'invalidValue',
+    name,
+    'Some rows of the message leave the column to its default and others do not, in a way that one request cannot say. Give the key in all its rows or in none, or set bigquery.missingValue to nullValue.',
+  );
+}
+
 export class ProtobufFormat implements Format<RowsBatch> {
   readonly isColumnar = false;
   bytes = 0;
   private readonly writer: ValueWriter;
-  private readonly schema: Uint8Array;
-  private readonly shape: string;
+  private readonly root: Field;
+  private readonly whole: WriterSchema;
   private readonly withDefaults: readonly Field[];
   private readonly meanings: Uint8Array;
   private readonly limit: number;
@@ -40,15 +57,15 @@ export class ProtobufFormat implements Format<RowsBatch> {
   /** The schema and the rows of each request fit `maxBytes` together. */
   constructor(root: Field, maxBytes: number) {
     this.writer = new ValueWriter(root);
-    this.schema = descriptorOf(root);
-    this.shape = shapeOf(this.schema);
+    this.root = root;
+    this.whole = writerSchema(root, []);
     this.withDefaults = root.children.filter((field) => field.hasDefault);
     this.meanings = new Uint8Array(this.withDefaults.length);
     const listing = this.withDefaults.reduce(
       (sum, { name }) => sum + Buffer.byteLength(name) + LISTING_BYTES,
       0,
     );
-    this.limit = OUTPUT + maxBytes - this.schema.length - listing;
+    this.limit = OUTPUT + maxBytes - this.whole.schema.length - listing;
     this.full = requestFull(maxBytes);
   }
 
@@ -67,14 +84,17 @@ export class ProtobufFormat implements Format<RowsBatch> {
   }
 
   flush(): RowsBatch[] {
-    const { groups, schema, shape } = this;
+    const { groups } = this;
     this.groups = [];
     this.bytes = 0;
     return groups.map(({ meanings, indexes, runs }) => {
       const rows = acquire(runs.reduce((sum, [start, end]) => sum + end - start, 0));
       const size = runs.reduce((to, [start, end]) => to + bytes.copy(rows, to, start, end), 0);
-      const defaulted = this.withDefaults.filter((_, at) => meanings[at] === DEFAULT).map(({ name }) => name);
-      return { format: 'protobuf', shape, schema, bytes: rows.subarray(0, size), indexes, defaulted };
+      const defaults = this.withDefaults.filter((_, at) => meanings[at] === DEFAULT);
+      const lists = defaults.filter(({ kind }) => kind === 'list');
+      const defaulted = defaults.filter(({ kind }) => kind !== 'list').map(({ name }) => name);
+      const schema = lists.length > 0 ? writerSchema(this.root, lists) : this.whole;
+      return { format: 'protobuf', ...schema, bytes: rows.subarray(0, size), indexes, defaulted };
     });
   }
 
@@ -84,7 +104,7 @@ export class ProtobufFormat implements Format<RowsBatch> {
       const field = withDefaults[at]!;
       let meaning = 0;
       for (const record of records) {
-        if (stateOf(record + field.offset) !== State.set)
+        if (field.kind === 'list' || stateOf(record + field.offset) !== State.set)
           meaning |= field.takesDefault(record) ? DEFAULT : NULL;
       }
       if (meaning === (NULL | DEFAULT)) throw mixedDefaults(field);
