@@ -3,6 +3,7 @@ import { gzipSync } from 'node:zlib';
 import avro from 'avsc';
 import protobuf from 'protobufjs';
 import { exactLong } from '../worker/rows/decode/avro-json.ts';
+import { updateOf, updateWithSchema } from './debezium.ts';
 import {
   meanBytes,
   parseExactly,
@@ -233,26 +234,9 @@ function avroPayloads(): Workload {
 /** The partitions repeat the same payloads, so this key keeps every row for the check. */
 const PLACE_KEY = ['iggy_partition_id', 'iggy_offset'];
 
-function debeziumUpdates(): Workload {
+function debeziumUpdates(eventOf: (after: Message, lsn: number) => Message): Workload {
   let lsn = 22_997_272;
-  const load = flatWith((after) => {
-    const ts_ms = 1_780_000_000_000 + (lsn += 312);
-    const source = {
-      version: '3.0.8.Final',
-      connector: 'postgresql',
-      name: 'shop',
-      ts_ms,
-      snapshot: 'false',
-      db: 'shop',
-      sequence: `["${lsn - 48}","${lsn}"]`,
-      schema: 'public',
-      table: 'events',
-      txId: lsn >> 8,
-      lsn,
-      xmin: null,
-    };
-    return [{ before: null, after, source, transaction: null, op: 'u', ts_ms }, after];
-  });
+  const load = flatWith((after) => [eventOf(after, (lsn += 312)), after]);
   return { ...load, changes: { format: 'debezium', key: PLACE_KEY } };
 }
 
@@ -294,7 +278,10 @@ export const VARIANTS: Record<string, Variant> = {
     limit: 1.5,
     load: () => ({ ...workload('flat'), schema: { evolve: {} } }),
   },
-  debezium: halfAsFast("Debezium's updates, without a schema", debeziumUpdates),
+  debezium: halfAsFast("Debezium's updates, without a schema", () => debeziumUpdates(updateOf)),
+  debeziumSchema: halfAsFast("Debezium's updates, with their schema", () =>
+    debeziumUpdates(updateWithSchema),
+  ),
   upsert: halfAsFast('Whole rows as upserts', () => ({
     ...workload('flat'),
     changes: { format: 'upsert', key: PLACE_KEY },

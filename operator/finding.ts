@@ -1,5 +1,4 @@
-import type { OperatorReason } from '../crds/reasons.ts';
-import type { Condition } from '../crds/status.ts';
+import type { Condition, OperatorReason } from '../crds/status.ts';
 
 /** Something to say about a resource, and what it makes of the Ready condition. */
 export interface Finding {

@@ -102,6 +102,7 @@ export async function startIggy(options: IggyStandInOptions = {}): Promise<IggyS
         throw new Error("Iggy 0.10 has no purge: start the stand-in with release '0.9'.");
       topicOf(stream, topic).partitions.forEach((partition) => partition.purge(release));
     },
+    setClockBack: (ms) => store.setClockBack(ms),
     loseTail: (stream, topic, partition, count) => partitionOf(stream, topic, partition).loseTail(count),
     skipOffsets: (stream, topic, partition, count) =>
       partitionOf(stream, topic, partition).skipOffsets(count),

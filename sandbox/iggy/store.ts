@@ -21,10 +21,16 @@ export interface Stream extends Named {
 export class Store {
   readonly streams = new Map<string, Stream>();
   private lastTime = 0;
+  private behindMs = 0;
 
   /** Microseconds since the epoch, and never the same twice. */
   now(): number {
-    return (this.lastTime = Math.max(this.lastTime + 1, Date.now() * 1000));
+    return (this.lastTime = Math.max(this.lastTime + 1, (Date.now() - this.behindMs) * 1000));
+  }
+
+  setClockBack(ms: number): void {
+    this.behindMs += ms;
+    this.lastTime = 0;
   }
 
   addStream(name: string): Stream {

@@ -149,6 +149,8 @@ export interface IggyStandIn {
    * end reads as the newest offset, which is 0 if no message is left; each later restart works that out anew.
    */
   loseTail(stream: string, topic: string, partition: number, count: number): void;
+  /** Like a restart on a machine whose clock is behind: new messages get earlier times than those before them. */
+  setClockBack(ms: number): void;
   /** Leaves a hole of this many offsets before the next message. */
   skipOffsets(stream: string, topic: string, partition: number, count: number): void;
   /** Like retention: the oldest messages vanish. Unlike a real server's, it heeds no stored offset. */

@@ -104,6 +104,47 @@ describe('debezium', () => {
     ]);
   });
 
+  test.each([
+    [{ id: 0, n: 7, note: null }, undefined, false],
+    [{ id: 0, n: 7, note: 'a' }, undefined, false],
+    [{ id: 5, n: 7, note: null }, { id: { type: 'int32', default: 5 } }, false],
+    [{ id: 0, n: 0, note: null }, undefined, true],
+    [{ id: 0, n: 7, note: 'a' }, { note: { type: 'string', optional: true } }, true],
+  ])('the key of the old row %j may be made up, with the schema %j', (before, schema, isReal) => {
+    const types = { n: 'INT64', note: 'STRING' };
+    for (const event of [debezium('d', before, null), debezium('u', before, { id: 1, n: 8 })]) {
+      const message = schema ? withSchema(schema, event) : event;
+      const deletion = { id: `${before.id}`, ...DELETE };
+      expect([mirror(types, DEBEZIUM)(message)].flat()[0]).toMatchObject(
+        isReal ? deletion : { remedy: FULL },
+      );
+      expect(mirror(types, { ...DEBEZIUM, trustNulls: true })(message)[0]).toMatchObject(deletion);
+    }
+  });
+
+  test.each([
+    ['INT64', { n: 0, note: null }, true],
+    ['INT64', { n: 7, note: null }, false],
+    ['INT64', { n: 7, note: 'a' }, true],
+    ['DATE', { n: 0, note: null }, false],
+  ])('a 0 in a part of the key that is %s, beside %j', (part, others, isReal) => {
+    const rowsOf = mirror({ part, n: 'INT64', note: 'STRING' }, { ...DEBEZIUM, key: ['id', 'part'] });
+    expect(rowsOf(debezium('d', { id: 1, part: 0, ...others }, null))).toMatchObject(
+      isReal ? [DELETE] : { remedy: FULL },
+    );
+  });
+
+  test('an event gives the same row in any layout, and a key may not come twice', () => {
+    const event = debezium('c', null, { id: 1, note: 'a\n' });
+    const reversed = Object.fromEntries(Object.entries(event).reverse());
+    const escaped = JSON.stringify(event).replace('"after"', '"\\u0061fter"');
+    for (const message of [reversed, escaped, JSON.stringify(event, null, 2)])
+      expect(rowsOf(message)).toEqual(rowsOf(event));
+    expect(rowsOf(JSON.stringify(event).replace('"op"', '"after":null,"op"'))).toMatchObject(
+      because('$.after has two values'),
+    );
+  });
+
   test('a delete needs no more than its key, whatever the table requires', () => {
     const required = (type, more) => ({ type, mode: 'REQUIRED', ...more });
     const types = {
@@ -138,10 +179,9 @@ describe('debezium', () => {
     ],
     [list('FLOAT64'), null],
   ])('an unchanged large value of %j is not stored', (type, v) => {
-    expect(mirror({ v: type }, DEBEZIUM)(debezium('u', null, { id: 1, v }))).toMatchObject({
-      column: 'v',
-      remedy: FULL,
-    });
+    const event = debezium('u', null, { id: 1, v });
+    for (const message of [event, withSchema({}, event)])
+      expect(mirror({ v: type }, DEBEZIUM)(message)).toMatchObject({ column: 'v', remedy: FULL });
   });
 
   test('a placeholder is filled from before, and then hashed; a dropped one does no harm', () => {
@@ -268,11 +308,34 @@ describe('upsert', () => {
     const message = { id: 1, other: 1, _change_type: 'delete', _CHANGE_SEQUENCE_NUMBER: 'A/0f' };
     const rowsOf = mirror({}, { format: 'upsert', sequenceFrom: '$._CHANGE_SEQUENCE_NUMBER' });
     expect(rowsOf(message)).toEqual([{ id: '1', ...DELETE, _CHANGE_SEQUENCE_NUMBER: 'A/0f' }]);
+    for (const space of ['', ' ', '  ', '   '])
+      for (const key of ['_change_type', '\\u005fCHANGE_TYPE'])
+        expect(mirror({}, { format: 'upsert' })(`{"id":1,${space}"${key}":"DELETE"}`)).toMatchObject([
+          DELETE,
+        ]);
     expect(rowsOf({ ...message, _change_type: 'MERGE' })).toMatchObject(because('UPSERT or DELETE'));
     expect(mirror({}, { format: 'upsert' })(message)).toMatchObject(
       because('set bigquery.changes.sequenceFrom'),
     );
   });
+});
+
+// Tables hold these numbers, so no later release may order the same messages differently.
+test.each([
+  ['postgresql', '6955b90000000000/6300000000/642635c967/f7283fffffffffff'],
+  ['mysql', '6955b900000f423f/27/12635c967/f7283fffffffffff'],
+  ['sqlserver', '6955b90000000027/6600010000/27000000640001/12635c967f728'],
+  [{ format: 'upsert' }, '0/0/635c967f7283ffff/fffffff000000000'],
+  [{ format: 'upsert', sequenceFrom: '$.id' }, '0/12c00000000/635c967f7283ffff/fffffff000000000'],
+])('the sequence number for %j is the one that 0.2.0 sent', (from, sequence) => {
+  const rows =
+    typeof from === 'string'
+      ? mirror(
+          {},
+          { ...DEBEZIUM, positionResets: ['2026-01-01T00:00:00Z'] },
+        )(debezium('c', null, { id: 1 }, { connector: from, at: 100 }))
+      : mirror({}, from)({ id: 300 });
+  expect(rows).toMatchObject([{ _CHANGE_SEQUENCE_NUMBER: sequence }]);
 });
 
 test.each([

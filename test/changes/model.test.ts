@@ -23,18 +23,24 @@ function startWorker(table, changes, partitions) {
   const poll = async ({ partition }, { offset }, { count }) => ({
     page: Page.of(partitions[partition].slice(Number(offset), Number(offset) + count)),
   });
+  const markAt = async ({ partition }, { offset, timestamp }) =>
+    partitions[partition].find((each) => each.offset >= offset || each.timestamp >= timestamp);
   return new BigQueryDestination({
     spec: sinkSpec({ ...target.spec.bigquery, table, changes }),
     mounts: async () => new Map([['key.json', Buffer.from(target.secrets.google['key.json'])]]),
     environment: googleEnvironment.parse(target.env),
     allowance: { clock: systemClock },
-    iggy: { poll },
+    iggy: { poll, markAt },
   });
 }
 
-async function requestsFor(worker, messages, isRedriven = false) {
+/** `orders` has what each partition's checkpoint would. */
+async function requestsFor(worker, orders, messages, isRedriven = false) {
   const slice = { page: Page.of(messages), indexes: Int32Array.from(messages.keys()) };
-  const [table] = (await worker.route(slice, !isRedriven)).groups.keys();
+  const { partition } = slice.page.source;
+  const { groups, order } = await worker.route(slice, !isRedriven, orders[partition]);
+  orders[partition] = order;
+  const [table] = groups.keys();
   const { taken, rejected, requests } = (await table.encoder()).encode([slice], Infinity);
   expect([taken, rejected]).toEqual([messages.length, []]);
   return requests;
@@ -54,6 +60,7 @@ test.each(Object.keys(FORMATS).flatMap((name) => SEEDS.map((seed) => [name, seed
     const clockMayStep = !format.ordersByArrival || partitions.length === 1;
     const workers = [startWorker(table, format.changes, partitions)];
     const [sent, unsent] = [[], []];
+    let orders = [];
     let [now, latest] = [START * 1000, 0];
     const deliver = async (request) => expect(await request.send(() => [])).toEqual({ kind: 'stored' });
 
@@ -61,6 +68,7 @@ test.each(Object.keys(FORMATS).flatMap((name) => SEEDS.map((seed) => [name, seed
       if (chance(8)) source.time -= random.below(5000);
       if (chance(20)) {
         for (const log of partitions) log.length = 0;
+        orders = [];
         // An upgrade takes longer than the clock steps back.
         now = latest + 1_000_000;
       } else if (clockMayStep && chance(8)) now -= random.below(4000);
@@ -78,11 +86,11 @@ test.each(Object.keys(FORMATS).flatMap((name) => SEEDS.map((seed) => [name, seed
         );
       log.push(...messages);
       sent.push(messages);
-      if (chance(15)) workers.push(startWorker(table, format.changes, partitions));
-      unsent.push(...(await requestsFor(workers.at(-1), messages)));
+      if (chance(5)) workers.push(startWorker(table, format.changes, partitions));
+      unsent.push(...(await requestsFor(workers.at(-1), orders, messages)));
       const again = random.pick(sent);
       const isRedriven = chance(2) || !partitions.flat().includes(again[0]);
-      if (chance(3)) unsent.push(...(await requestsFor(workers.at(-1), again, isRedriven)));
+      if (chance(3)) unsent.push(...(await requestsFor(workers.at(-1), orders, again, isRedriven)));
       if (chance(3) && unsent.length > 0) await deliver(random.pick(unsent));
     }
     while (unsent.length > 0) await deliver(unsent.splice(random.below(unsent.length), 1)[0]);

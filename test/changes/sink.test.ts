@@ -1,6 +1,6 @@
 // Whole workers that follow changes.
 import { readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { createRig, expectProblem } from '../support/rig.ts';
 import { FIELDS, TABLE } from '../support/targets/bigquery.ts';
 import { columns, debezium, keyed, START, withSchema } from './support.ts';
@@ -113,6 +113,91 @@ test('a position that goes back holds its partition, even across a restart, unti
   rig.start(sink({ positionResets: ['2026-01-01T00:01:00.000Z'] }));
   await expect.poll(() => rig.storedOffset()).toBe(6n);
   await expectRows(rig, [{ id: '1', note: 'after the failover' }]);
+});
+
+test('the highest position outlasts a restart, however many other messages follow it', async () => {
+  const rig = await keyedRig();
+  rig.send([upsert(1, 'old', { at: 900 }), ...Array(150).fill({ ts_ms: 1 })]);
+  const worker = rig.start();
+  await expect.poll(() => rig.storedOffset()).toBe(150n);
+  await worker.stop();
+  // The rows have a column of the same name as the event's source block.
+  const { source, op } = upsert(1, 'new', { at: 30, time: START + 60_000 });
+  rig.send([{ op, source, after: { id: 1, source: upsert(1, '', { at: 999 }).source, op } }]);
+  expect(await expectProblem(rig.start(), 'PositionWentBack')).toContain('2026-01-01T00:01:00.000Z');
+});
+
+test('a purge of the held change lets the partition go on', async () => {
+  const rig = await keyedRig();
+  rig.send([upsert(1, 'old', { at: 900 })]);
+  const worker = rig.start();
+  await expect.poll(() => rig.storedOffset()).toBe(0n);
+  rig.send([upsert(1, 'held', { at: 30, time: START + 60_000 })]);
+  await expectProblem(worker, 'PositionWentBack');
+  rig.iggy.deleteTopic('shop', 'orders');
+  rig.iggy.createTopic('shop', 'orders', 1);
+  rig.send([903, 906, 909].map((at) => upsert(1, `at ${at}`, { at, time: START + 70_000 })));
+  await expectRows(rig, [{ id: '1', note: 'at 909' }]);
+});
+
+describe("after Iggy's clock has stepped back", () => {
+  const HOUR = 3_600_000;
+  const row = (note, more = {}) => ({ id: 1, note, ...more });
+  const expectNote = (rig, note) => expectRows(rig, [{ note }], `SELECT note FROM ${TABLE} WHERE id = 1`);
+
+  async function runThrough(rig, offset, spec = {}) {
+    const worker = rig.start(spec);
+    await expect.poll(() => rig.storedOffset()).toBe(offset);
+    await worker.stop();
+  }
+
+  test('a later change wins, through restarts, a redrive and a replay', async () => {
+    const rig = await keyedRig(sink({ format: 'upsert' }));
+    rig.send([row('before')]);
+    await runThrough(rig, 0n);
+    // Nothing but the checkpoint now knows the time that the clock had reached.
+    rig.iggy.expire('shop', 'orders', 0, 1);
+    rig.iggy.setClockBack(HOUR);
+    rig.send(Array(150).fill(row('after')));
+    await runThrough(rig, 150n);
+    await expectNote(rig, 'after');
+
+    rig.send([row('restarted'), row('redriven', { more: true })]);
+    await runThrough(rig, 152n);
+    await expectNote(rig, 'restarted');
+    const worker = rig.start({ rows: { unknownFields: 'ignore' }, rejected: { redrive: 'again' } });
+    await expectNote(rig, 'redriven');
+    await worker.stop();
+
+    rig.send([row('replayed')]);
+    expect(await rig.sluice(['offsets', 'set', '--to', '140'])).toMatchObject({ code: 0 });
+    rig.start();
+    await expectNote(rig, 'replayed');
+  });
+
+  test('a later change wins although offsets have begun again', async () => {
+    const rig = await keyedRig(sink({ format: 'upsert' }));
+    rig.send([row('first'), row('before')]);
+    await runThrough(rig, 1n);
+    rig.iggy.setClockBack(HOUR);
+    rig.iggy.deleteTopic('shop', 'orders');
+    rig.iggy.createTopic('shop', 'orders', 1);
+    rig.send([row('after')]);
+    rig.start();
+    await expectNote(rig, 'after');
+  });
+
+  test('a worker with no checkpoint of the step finds it in the partition', async () => {
+    const rig = await keyedRig(sink({ format: 'upsert' }));
+    for (let send = 0; send < 20; send++) rig.send([row('before')]);
+    rig.iggy.setClockBack(HOUR);
+    rig.send(Array(150).fill(row('after')));
+    await runThrough(rig, 169n);
+    rig.iggy.deleteTopic('shop', rig.checkpointTopic);
+    rig.send([row('restarted')]);
+    rig.start();
+    await expectNote(rig, 'restarted');
+  });
 });
 
 test('a redriven change does not overwrite a newer one, or bring back a deleted row', async () => {

@@ -56,12 +56,12 @@ export function sinkSpec(bigquery, more = {}) {
   return bigQuerySinkSpec.parse({ iggy, bigquery: { ...NAME, ...bigquery }, ...more });
 }
 
-/** The function gives the rows of a message, or its rejection. The table's key is `id`. */
+/** The function gives the rows of a message, or its rejection. The table's key is `id`, unless `changes` has one. */
 export function mirror(types, changes, rows = {}, decode = copyPayload) {
   const spec = sinkSpec({ changes, extendedTypes: true }, { rows });
   const table = tableResource.parse({
     schema: { fields: columns({ id: 'INT64', ...types }) },
-    ...keyed('id'),
+    ...keyed(...(changes.key ?? ['id'])),
   });
   const layout = layoutOf(NAME, table, spec);
   const encoder = new RowEncoder(layout, spec);
@@ -92,6 +92,21 @@ export const FORMATS = {
       },
     ]),
   ),
+  // One position for a whole transaction, whose statements each count their rows from 0.
+  compressed: {
+    changes: { format: 'debezium' },
+    messages: (old, row, at, time) =>
+      FORMATS.mysql
+        .messages(old, row, at, time)
+        .map(
+          (event) =>
+            event && {
+              ...event,
+              source: { ...event.source, file: 'b.1', pos: at - (at % 20) },
+              ts_us: START * 1000 + at,
+            },
+        ),
+  },
   versions: {
     changes: { format: 'upsert', sequenceFrom: '$.version' },
     messages: (old, row, version) => FORMATS.upsert.messages(old, row).map((each) => ({ ...each, version })),

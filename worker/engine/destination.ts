@@ -5,6 +5,7 @@ import type { WorkerReport } from '../../crds/report.ts';
 import type { Message } from '../iggy/client.ts';
 import type { Page } from '../iggy/page.ts';
 import type { Fault } from '../runtime/fault.ts';
+import type { Order } from '../state/order.ts';
 import type { Rejection } from '../state/rejection.ts';
 import type { FileStore } from './files/store.ts';
 
@@ -89,6 +90,8 @@ export interface Target {
 export interface Routed {
   readonly groups: ReadonlyMap<Target, Int32Array>;
   readonly rejected: readonly RejectedMessage[];
+  /** Where messages are changes: what the partition's checkpoint is to keep from now on. */
+  readonly order?: Order | undefined;
 }
 
 export interface Destination {
@@ -102,9 +105,9 @@ export interface Destination {
   noteTopics?(topics: readonly string[]): void;
   /**
    * Waits for no target. Rejects with a Fault if no message can be routed. `isInOrder` says that the page comes from
-   * its partition, and not from dead letters.
+   * its partition, and not from dead letters. `order` is the last that was given for that partition.
    */
-  route(slice: Slice, isInOrder?: boolean): Promise<Routed>;
+  route(slice: Slice, isInOrder?: boolean, order?: Order): Promise<Routed>;
   /** For one that gives receipts: makes rows visible, harmlessly if again. `gone`: they may never be. Rejects with a Fault. */
   publish?(receipt: Receipt): Promise<'published' | 'gone'>;
   /** Ends the requests made so far, sent or not. No later receipt covers a row that they stored. */

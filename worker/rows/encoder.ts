@@ -67,6 +67,7 @@ export interface Observer {
 export class RowEncoder<B extends Batch = Batch> {
   readonly root: Field;
   private readonly rows: RowsSpec;
+  private readonly isMirror: boolean;
   private readonly reader: RecordReader;
   private readonly format: Format<B>;
   private sampler: Sampler | undefined;
@@ -86,6 +87,7 @@ export class RowEncoder<B extends Batch = Batch> {
     const { routing = {} } = settings;
     const evolves = evolution !== undefined;
     const rows = (this.rows = rowsOfTable(settings.rows, evolves));
+    this.isMirror = changes !== undefined;
     this.root = planRecord(layout, rows, routing.by !== undefined);
     const computed = layout.columns.filter((column) => column.computed).map(({ name }) => name);
     const routingField = routingKeyOf(routing, rows);
@@ -234,6 +236,8 @@ export class RowEncoder<B extends Batch = Batch> {
         this.reader.unknown.refusals!.map((each) => each.rejection),
         this.taken,
       );
+    // Changes are taken out of Kafka Connect's envelope, so that is not why they lack or have a field.
+    if (this.isMirror && rejection.cause !== 'malformedMessage') return rejection;
     return recognise(rejection, this.rows, bytes.subarray(start, end));
   }
 

@@ -1,13 +1,13 @@
 // The one way from payloads to rows, for every store with tables: decode, route, reshape, scan, format.
 import { isDeepStrictEqual } from 'node:util';
 import type { Destination, Routed, Slice } from '../engine/destination.ts';
-import type { IggyClient } from '../iggy/client.ts';
 import type { Page } from '../iggy/page.ts';
 import { asFault, type Fault } from '../runtime/fault.ts';
 import type { Mounts } from '../runtime/mounts.ts';
+import type { Order } from '../state/order.ts';
 import type { ChangesSpec } from '../../crds/changes.ts';
 import type { RowsSpec } from '../../crds/rows.ts';
-import { OrderWatch } from './changes/order-watch.ts';
+import { type EarlierMessages, OrderWatch } from './changes/order-watch.ts';
 import { type Decoder, decoderSource } from './decode/decoder.ts';
 import { type Place, Router, type Routing } from './route/router.ts';
 import { tablesOfTopics, type TopicTables } from './route/topic-tables.ts';
@@ -22,7 +22,7 @@ export interface PipelineOptions {
   /** Stores with one name are one table. */
   readonly routing: Routing<Place<TableStore>>;
   /** Where messages are changes. Their order is checked against earlier messages, which are read from Iggy. */
-  readonly changes?: { readonly spec: ChangesSpec; readonly iggy: Pick<IggyClient, 'poll'> } | undefined;
+  readonly changes?: { readonly spec: ChangesSpec; readonly iggy: EarlierMessages } | undefined;
 }
 
 const MAX_LISTED_FIELDS = 50;
@@ -86,7 +86,7 @@ export class Pipeline implements Pick<
     return [...new Set(faults.values()), ...failures];
   }
 
-  async route(slice: Slice, isInOrder = false): Promise<Routed> {
+  async route(slice: Slice, isInOrder = false, known?: Order): Promise<Routed> {
     const { topic } = slice.page.source;
     // A redrive may bring messages of a topic that the sink no longer reads.
     const { faults } = this.topics.includes(topic)
@@ -97,11 +97,11 @@ export class Pipeline implements Pick<
       this.met.add(fault);
       throw fault;
     }
-    if (this.order) await this.order.follow(slice.page, await this.decoder(), isInOrder);
+    const order = this.order && (await this.order.follow(slice.page, await this.decoder(), isInOrder, known));
     this.routedAt.set(slice.page, performance.now());
     const routed = await this.router.route(slice, this.decoder);
     for (const target of routed.groups.keys()) this.met.add(target);
-    return routed;
+    return { ...routed, order };
   }
 
   warnings(): Fault[] {

@@ -5,6 +5,7 @@ import type { Message, OutgoingMessage } from '../iggy/client.ts';
 import { findHeader, textHeader } from '../iggy/headers.ts';
 import { Fault } from '../runtime/fault.ts';
 import { storedRejection } from './dead-letter-format.ts';
+import { storedOrder } from './order.ts';
 import { storedBigInt, storedMark, storedPosition, toStoredJson } from './position.ts';
 import { queryProgress } from './query-progress.ts';
 
@@ -48,6 +49,7 @@ const partitionProgress = z.object({
   staleThrough: z.int().optional(),
   /** Of the dead-letter topic: how many letters the latest redrive has fed to the sink, and how many came back. */
   redriven: redriven.optional(),
+  order: storedOrder.optional(),
 });
 
 const idleStream = receipt.extend({ usedAt: z.number() });

@@ -4,6 +4,7 @@ import { type IggyClient, type PartitionName, unlessNotFound } from '../iggy/cli
 import type { ProgressRecord } from './checkpoint-format.ts';
 import type { CheckpointLog } from './checkpoint-log.ts';
 import { newestMark } from './cursor.ts';
+import { replayed } from './order.ts';
 import { EARLIEST, nextOffset, partitionKey, partitionOfKey, type Position, type Start } from './position.ts';
 import type { Redrives } from './redrives.ts';
 import { receiptsOf, settledThrough } from './resume.ts';
@@ -106,6 +107,7 @@ export async function moveOffsets(
         return receipts.get(receipt)!;
       }),
       staleThrough: Math.max(Number(stored), reached - 1, next - 1, last?.staleThrough ?? -1),
+      order: last?.order && replayed(last.order),
     };
     // The stored offset keeps retention from the messages whose letters are still to be written.
     offsets.set(source, isEmpty ? -1 : [...verdicts.keys()].reduce((a, b) => Math.min(a, b), next) - 1);

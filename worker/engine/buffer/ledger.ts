@@ -2,6 +2,7 @@
 // known only by its offset: in the draft of a file, or to be read again, since Iggy is the buffer. Messages may settle in any order.
 import { Page } from '../../iggy/page.ts';
 import type { PartitionProgress } from '../../state/checkpoint-format.ts';
+import { type Order, rewound } from '../../state/order.ts';
 import { lastOffset, type Position } from '../../state/position.ts';
 import { appendRun, clip, countOf, includes, NO_RUNS, type Runs, toSteps, union } from '../../state/runs.ts';
 import { packVerdicts, type Verdict } from '../../state/verdicts.ts';
@@ -47,6 +48,7 @@ export class Ledger {
   /** A stored offset up to this one may date from before a replay or a change of history. */
   staleThrough: number | undefined;
   redriven: PartitionProgress['redriven'];
+  order: Order | undefined;
   /** The messages that have left memory for the draft of a file. */
   spooled: Runs = NO_RUNS;
   /** Rises whenever a checkpoint would have news. */
@@ -99,6 +101,7 @@ export class Ledger {
       unpublished: unpublished.length > 0 ? toSteps(unpublished) : undefined,
       staleThrough: this.staleThrough,
       redriven: this.redriven && { ...this.redriven },
+      order: this.order,
     };
   }
 
@@ -167,6 +170,7 @@ export class Ledger {
     for (const { offsets } of this.chunks)
       for (let index = 0; index < offsets.length; index++)
         if (offsets[index]! >= offset) offsets[index] = ORPHAN;
+    this.order &&= rewound(this.order, offset);
     this.rewoundTo.push(offset);
     this.version++;
   }

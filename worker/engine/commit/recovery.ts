@@ -80,6 +80,7 @@ export class Recovery {
     lane.incarnation = last?.incarnation;
     lane.staleThrough = last?.staleThrough;
     lane.redriven = last?.redriven && { ...last.redriven };
+    lane.order = last?.order;
     lane.claim = storedMark ? undefined : last?.claim;
     await filer?.resolveClaim(lane);
     lane.isOpen = true;

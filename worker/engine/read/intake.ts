@@ -1,6 +1,7 @@
 // From a lane into the queues: messages that need no writing are dealt with, and the rest are routed to their targets.
 import { Fault } from '../../runtime/fault.ts';
 import type { Tasks } from '../../runtime/tasks.ts';
+import { partitionKey } from '../../state/position.ts';
 import { countMessages, divide, partOf } from '../buffer/chunk.ts';
 import { type Part, settleAll } from '../buffer/lane.ts';
 import type { Routed } from '../destination.ts';
@@ -10,7 +11,7 @@ import { rejectedOnTrial } from '../reject/trial.ts';
 import type { Services } from '../services.ts';
 import type { Writer } from '../write/writer.ts';
 
-interface Needs extends Pick<Services, 'spec' | 'destination' | 'problems' | 'tally'> {
+interface Needs extends Pick<Services, 'spec' | 'destination' | 'checkpoints' | 'problems' | 'tally'> {
   readonly tasks: Tasks;
   readonly writer: Writer;
   readonly filer: Filer | undefined;
@@ -41,8 +42,11 @@ export class Intake {
 
   /** Under halt none that follows a rejected message may be sent, so `rejected` has the first that would be, at any step. */
   private async route(part: Part): Promise<Routed> {
-    const { spec, destination } = this.needs;
-    const routed = await destination.route(part, !part.chunk.nextLetters);
+    const { spec, destination, checkpoints } = this.needs;
+    const { lane, nextLetters } = part.chunk;
+    const known = nextLetters ? checkpoints.state.partitions[partitionKey(part.page.source)] : lane;
+    const routed = await destination.route(part, !nextLetters, known?.order);
+    if (!nextLetters) lane.order = routed.order;
     if (spec.rejected.action !== 'halt') return routed;
     return { groups: routed.groups, rejected: (await rejectedOnTrial(part.page, routed)).slice(0, 1) };
   }

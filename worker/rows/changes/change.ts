@@ -7,7 +7,8 @@ import { Refusal } from '../cells/refusal.ts';
 import type { KnownType } from '../evolve/columns.ts';
 import { isNull } from '../scan/json.ts';
 import { fieldOf, spellingsOf } from '../scan/names.ts';
-import { type Member, sourceOf } from './members.ts';
+import { sourceOf } from './members.ts';
+import type { Member } from './parts.ts';
 
 export const CHANGE_TYPE = '_CHANGE_TYPE';
 export const CHANGE_SEQUENCE = '_CHANGE_SEQUENCE_NUMBER';
@@ -25,11 +26,20 @@ export interface Event extends Span {
   readonly schema?: Span | undefined;
 }
 
+/** A place in the source's own order: numbers, the first weighing most, and the hex digits that each takes. */
+export interface Position {
+  readonly values: number[];
+  readonly widths: readonly number[];
+}
+
 export interface Change {
   readonly row: readonly Member[];
+  /** The object in the event that is the row, if there is one. Members that keep their values need not be listed then. */
+  readonly whole?: Span | undefined;
   readonly isDelete: boolean;
-  /** Its place in the source's own order, in hex digits of a fixed number, if the format has one. */
-  readonly position?: string | undefined;
+  readonly position?: Position | undefined;
+  /** Orders the changes that have one position. */
+  readonly rank?: number | undefined;
   readonly known?: KnownType | undefined;
 }
 

@@ -3,7 +3,8 @@ import { z } from 'zod';
 import type { Span } from '../cells/field.ts';
 import { memory } from '../cells/memory.ts';
 import type { ColumnType, KnownType } from '../evolve/columns.ts';
-import { malformed, sourceOf } from './members.ts';
+import { sourceOf } from './members.ts';
+import { malformed } from './parts.ts';
 
 const { bytes } = memory;
 
@@ -12,6 +13,7 @@ export interface ConnectType {
   /** The logical type without its package, such as MicroTimestamp. Connect's own Date, Time and Timestamp mean what Debezium's do. */
   readonly name?: string | undefined;
   readonly field?: string | undefined;
+  readonly optional?: boolean | undefined;
   readonly default?: unknown;
   readonly parameters?: Readonly<Record<string, string>> | undefined;
   readonly items?: ConnectType | undefined;
@@ -34,6 +36,7 @@ const connectType: z.ZodType<ConnectType> = z.object({
     .transform((name) => LOGICAL_NAME.exec(name)?.[1])
     .optional(),
   field: z.string().optional(),
+  optional: z.boolean().optional(),
   default: z.unknown().optional(),
   parameters: z.record(z.string(), z.string()).optional(),
   get items() {

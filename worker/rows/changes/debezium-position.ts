@@ -2,14 +2,24 @@
 import type { ChangesSpec } from '../../../crds/changes.ts';
 import { strictTime } from '../../../crds/fields.ts';
 import type { Span } from '../cells/field.ts';
-import { Refusal } from '../cells/refusal.ts';
+import { memory } from '../cells/memory.ts';
+import { isRefusal, Refusal } from '../cells/refusal.ts';
 import { hasBytes } from '../reshape/path-tree.ts';
-import { countOf, malformed, Parts, sourceOf, textOf } from './members.ts';
-import { hex } from './sequence.ts';
+import { isNull, skipPlain, skipSpace } from '../scan/json.ts';
+import type { Position } from './change.ts';
+import { sourceOf, textOf } from './members.ts';
+import { malformed, type Part, Parts } from './parts.ts';
+
+const { view } = memory;
 
 const SOURCE_KEYS =
   'connector name ts_ms snapshot sequence lsn file pos row commit_lsn change_lsn event_serial_no'.split(' ');
-const SOURCE = new Parts(['$.op', '$.before', '$.after', ...SOURCE_KEYS.map((key) => `$.source.${key}`)]);
+const source = Object.fromEntries(SOURCE_KEYS.map((key) => [key, 'value' as const]));
+const ORIGIN = new Parts({ source, op: 'value' });
+const EVENT = new Parts({ source, op: 'value', ts_us: 'value', before: 'row', after: 'row' });
+/** The places of those parts. */
+const [CONNECTOR, NAME, TIME, SNAPSHOT, SEQUENCE, LSN, FILE, POS, ROW] = [0, 1, 2, 3, 4, 5, 6, 7, 8];
+const [COMMIT_LSN, CHANGE_LSN, SERIAL, OP, SENT_AT, BEFORE, AFTER] = [9, 10, 11, 12, 13, 14, 15];
 
 const UNKNOWN_CONNECTOR = new Refusal(
   'missingValue',
@@ -19,103 +29,200 @@ const UNKNOWN_CONNECTOR = new Refusal(
 const NO_POSITION = malformed(
   "The event's source has no position in the form that its connector gives. Send the source block whole, or set bigquery.changes.sequenceFrom.",
 );
+const QUOTE = 0x22;
+const COMMA = 0x2c;
+const ZERO = 0x30;
+const OPEN_OBJECT = 0x7b;
+const [OPEN_LIST, CLOSE_LIST, INNER_QUOTE] = ['"[', ']"', '\\"'].map((pair) =>
+  Buffer.from(pair).readUInt16LE(),
+);
+const SOURCE_KEY = Buffer.from(',"source":');
+const SOURCE_KEY_HEAD = SOURCE_KEY.readInt32LE();
+const WORD = 2 ** 32;
 const REMEMBERED_WORDS = 16;
 const LONGEST_WORD = 100;
-/** A JSON array inside a string, as it stands in the event. */
-const POSTGRES_SEQUENCE = /^"\[ *(?:null|\\"(\d+)\\") *, *(?:null|\\"(\d+)\\") *]"$/;
 const SQL_SERVER_LSN = /^[\da-f]{8}:[\da-f]{8}:[\da-f]{4}$/i;
+
+/** The first values of a position: the second of the last reset, and three that never fall within one log. */
+export const COMMIT_PARTS = 4;
+const WIDTHS = {
+  postgres: [8, 0, 8, 8, 8, 8],
+  mysql: [8, 8, 8, 8, 8],
+  mysqlWithTime: [8, 8, 8, 8, 13, 8],
+  sqlServer: [8, 8, 8, 4, 8, 8, 4, 4],
+};
 
 export interface DebeziumEvent {
   readonly op: string | undefined;
-  readonly before: Span | undefined;
-  readonly after: Span | undefined;
-  /** The values of SOURCE_KEYS. */
-  readonly source: readonly (Span | undefined)[];
-}
-
-/** Both parts are hex digits of a fixed number. `commit` never falls from one event of a log to the next. */
-export interface LogPosition {
-  readonly commit: string;
-  readonly within: string;
-}
-
-function text(value: Span | undefined): string | undefined {
-  return value && textOf(value);
+  readonly before: Part | undefined;
+  readonly after: Part | undefined;
+  readonly parts: readonly (Span | undefined)[];
 }
 
 const words: { readonly source: Buffer; readonly text: string }[] = [];
 
-/** As `text`, for the few short values that nearly every event repeats. */
+/** As `textOf`, for the few short values that nearly every event repeats. */
 function wordOf(value: Span | undefined): string | undefined {
-  if (!value || value.end - value.start > LONGEST_WORD) return text(value);
+  if (!value || value.end - value.start > LONGEST_WORD) return value && textOf(value);
   for (const word of words) if (hasBytes(value.start, value.end, word.source)) return word.text;
   if (words.unshift({ source: Buffer.from(sourceOf(value)), text: textOf(value) }) > REMEMBERED_WORDS)
     words.pop();
   return words[0]!.text;
 }
 
-export function readEvent(event: Span): DebeziumEvent {
-  const parts = SOURCE.of(event);
-  return { op: wordOf(parts[0]), before: parts[1], after: parts[2], source: parts.slice(3) };
+export function readEvent(event: Span, shape = EVENT): DebeziumEvent {
+  const parts = shape.of(event);
+  return { op: wordOf(parts[OP]), before: parts[BEFORE], after: parts[AFTER], parts };
 }
 
-export function originOf({ source }: DebeziumEvent): {
-  connector: string;
-  name: string;
-  time: number;
-  isIncremental: boolean;
-} {
-  const [connector, name, time, snapshot] = source;
-  return {
-    connector: wordOf(connector) ?? '',
-    name: wordOf(name) ?? '',
-    time: time ? countOf(time) : NaN,
-    isIncremental: wordOf(snapshot) === 'incremental',
-  };
+function isSourceKey(at: number): boolean {
+  return view.getInt32(at, true) === SOURCE_KEY_HEAD && hasBytes(at, at + SOURCE_KEY.length, SOURCE_KEY);
 }
 
-function number(decimal: string | undefined, digits: number): string {
-  if (!/^\d{1,20}$/.test((decimal ??= '0'))) throw NO_POSITION;
-  const value = decimal.length < 10 ? (Number(decimal) | 0).toString(16) : BigInt(decimal).toString(16);
-  if (value.length > digits) throw NO_POSITION;
-  return value.padStart(digits, '0');
+/** How far from its end the last event had that key. */
+let lastDistance = 0;
+
+/**
+ * Reads only `source` and `op`, which Debezium puts after the rows. If the text from a key `source` on can be read as
+ * the rest of one object, then that object is the event, and the rows need no walk.
+ */
+export function readOrigin(event: Span): DebeziumEvent {
+  const { start, end } = event;
+  let at = end - lastDistance;
+  if (at <= start || !isSourceKey(at)) for (at = end; at > start && !isSourceKey(at);) at--;
+  lastDistance = end - at;
+  if (at <= start) return readEvent(event, ORIGIN);
+  view.setUint8(at, OPEN_OBJECT);
+  try {
+    const rest = readEvent({ start: at, end }, ORIGIN);
+    if (rest.op !== undefined) return rest;
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+  }
+  view.setUint8(at, COMMA);
+  return readEvent(event, ORIGIN);
+}
+
+export function isPostgres({ parts }: DebeziumEvent): boolean {
+  return wordOf(parts[CONNECTOR]) === 'postgresql';
+}
+
+/** The halves of the 64 bits that `readNumber` has read. */
+const halves = new Float64Array(2);
+
+/** A whole number, alone or in a string. False for any other value. */
+function readNumber({ start, end }: Span): boolean {
+  const quotes = view.getUint8(start) === QUOTE ? 1 : 0;
+  let high = 0;
+  let low = 0;
+  for (let at = start + quotes; at < end - quotes; at++) {
+    const digit = view.getUint8(at) - ZERO;
+    if (digit >>> 0 > 9) return false;
+    high *= 10;
+    low = low * 10 + digit;
+    // Carrying is slow, so it waits until the next digit could make the sum inexact.
+    if (low < 2 ** 49) continue;
+    high += Math.floor(low / WORD);
+    low %= WORD;
+  }
+  const carry = Math.floor(low / WORD);
+  halves[0] = high + carry;
+  halves[1] = low - carry * WORD;
+  return end - start > 2 * quotes && high + carry < WORD;
+}
+
+/** NaN unless the value is a whole number below the limit. */
+function countOf(value: Span | undefined, limit: number): number {
+  const count = value && readNumber(value) ? halves[0]! * WORD + halves[1]! : NaN;
+  return count < limit ? count : NaN;
+}
+
+/** Of a change from the log or from a whole snapshot: its connector's name, and its time in the database. */
+export function originOf({ op, parts }: DebeziumEvent): { name: string; time: number } | undefined {
+  const isChange = op === 'u' || op === 'c' || op === 'd' || op === 'r';
+  const time = countOf(parts[TIME], 1e15);
+  return isChange && time > 0 && wordOf(parts[SNAPSHOT]) !== 'incremental'
+    ? { name: wordOf(parts[NAME]) ?? '', time }
+    : undefined;
+}
+
+function small(value: Span | undefined, limit: number): number {
+  const count = value ? countOf(value, limit) : 0;
+  if (Number.isNaN(count)) throw NO_POSITION;
+  return count;
+}
+
+/** Puts the halves of a number into two values, which stay 0 if there is none. */
+function putLong(value: Span | undefined, values: number[], place: number): void {
+  if (!value) return;
+  if (!readNumber(value)) throw NO_POSITION;
+  values[place] = halves[0]!;
+  values[place + 1] = halves[1]!;
+}
+
+/** The digits of an element of PostgreSQL's sequence, which is a JSON array inside a string. Undefined for null. */
+function elementAt(at: number): Span | undefined {
+  if (isNull(at)) return undefined;
+  const end = skipPlain(at + 2);
+  if (view.getUint16(at, true) !== INNER_QUOTE || view.getUint16(end, true) !== INNER_QUOTE)
+    throw NO_POSITION;
+  return { start: at + 2, end };
 }
 
 /**
  * An LSN alone does not follow the order of commits, so the LSN of the last commit comes first. That is null until the
  * first commit, whose changes may have begun before the snapshot. So the rows of that snapshot get the lowest position.
  */
-function postgres(sequence: Span | undefined, lsn: Span | undefined, isRead: boolean): LogPosition {
-  const found = sequence === undefined ? ['', text(lsn)] : POSTGRES_SEQUENCE.exec(sourceOf(sequence));
-  if (!found) throw NO_POSITION;
-  const [, commit, current = text(lsn)] = found;
-  if (current === undefined && !isRead) throw NO_POSITION;
-  return { commit: number(commit, 16), within: number(isRead && !commit ? '0' : current, 16) };
+function postgres(sequence: Span | undefined, lsn: Span | undefined, isRead: boolean): Position {
+  let commit = lsn;
+  let current = lsn;
+  if (sequence) {
+    if (view.getUint16(sequence.start, true) !== OPEN_LIST) throw NO_POSITION;
+    const first = skipSpace(sequence.start + 2);
+    commit = elementAt(first);
+    const comma = skipSpace(commit ? commit.end + 2 : first + 4);
+    if (view.getUint8(comma) !== COMMA) throw NO_POSITION;
+    const second = skipSpace(comma + 1);
+    const given = elementAt(second);
+    if (view.getUint16(skipSpace(given ? given.end + 2 : second + 4), true) !== CLOSE_LIST) throw NO_POSITION;
+    current = given ?? lsn;
+  }
+  if (!current && !isRead) throw NO_POSITION;
+  const values = [0, 0, 0, 0, 0, 0];
+  putLong(commit, values, 2);
+  if (commit || !isRead) putLong(current, values, 4);
+  return { values, widths: WIDTHS.postgres };
 }
 
-function mysql(
-  file: string | undefined,
-  pos: string | undefined,
-  row: string | undefined,
-  isRead: boolean,
-): LogPosition {
-  const serial = /\.(\d+)$/.exec(file ?? '')?.[1];
-  if ((serial === undefined || pos === undefined) && !isRead) throw NO_POSITION;
-  return { commit: number(serial, 8) + number(pos, 16), within: number(row, 8) };
+/**
+ * All changes of a compressed transaction have one `pos`, and `row` begins again with each of its statements. So the
+ * microsecond in which Debezium made the event comes before `row`, where the event has it.
+ */
+function mysql(parts: DebeziumEvent['parts'], isRead: boolean): Position {
+  const serial = /\.(\d{1,9})$/.exec(wordOf(parts[FILE]) ?? '')?.[1];
+  if ((serial === undefined || !parts[POS]) && !isRead) throw NO_POSITION;
+  const sentAt = isRead ? 0 : countOf(parts[SENT_AT], 16 ** 13);
+  const values = [0, Number(serial ?? 0), 0, 0];
+  putLong(parts[POS], values, 2);
+  if (sentAt > 0) values.push(sentAt);
+  values.push(small(parts[ROW], WORD));
+  return { values, widths: sentAt > 0 ? WIDTHS.mysqlWithTime : WIDTHS.mysql };
 }
 
-function sqlServer(
-  commit: string | undefined,
-  change: string | undefined,
-  serial: string | undefined,
-  isRead: boolean,
-): LogPosition {
-  const digits = (lsn: string | undefined): string => {
-    if (lsn !== undefined && SQL_SERVER_LSN.test(lsn)) return lsn.replaceAll(':', '').toLowerCase();
+function sqlServer(parts: DebeziumEvent['parts'], isRead: boolean): Position {
+  const groups = (lsn: Span | undefined): number[] => {
+    const text = lsn ? textOf(lsn) : '';
+    if (SQL_SERVER_LSN.test(text)) return text.split(':').map((group) => parseInt(group, 16));
     if (!isRead) throw NO_POSITION;
-    return '0'.repeat(20);
+    return [0, 0, 0];
   };
-  return { commit: digits(commit), within: digits(change) + number(serial, 4) };
+  const values = [
+    0,
+    ...groups(parts[COMMIT_LSN]),
+    ...groups(parts[CHANGE_LSN]),
+    small(parts[SERIAL], 16 ** 4),
+  ];
+  return { values, widths: WIDTHS.sqlServer };
 }
 
 export class Positions {
@@ -126,20 +233,17 @@ export class Positions {
     this.resets = positionResets.map((time) => Date.parse(strictTime(time))).sort((a, b) => b - a);
   }
 
-  /** `commit` begins with the second of the last reset before the change. Throws a Refusal. */
-  of({ op, source }: DebeziumEvent): LogPosition {
-    const [connector, , time, , sequence, lsn, file, pos, row, commitLsn, changeLsn, serial] = source;
-    const kind = wordOf(connector);
+  /** Throws a Refusal. */
+  of({ op, parts }: DebeziumEvent): Position {
+    const kind = wordOf(parts[CONNECTOR]);
     const isRead = op === 'r';
-    let found: LogPosition;
-    if (kind === 'postgresql') found = postgres(sequence, lsn, isRead);
-    else if (kind === 'mysql' || kind === 'mariadb') found = mysql(text(file), text(pos), text(row), isRead);
-    else if (kind === 'sqlserver') found = sqlServer(text(commitLsn), text(changeLsn), text(serial), isRead);
+    let position: Position;
+    if (kind === 'postgresql') position = postgres(parts[SEQUENCE], parts[LSN], isRead);
+    else if (kind === 'mysql' || kind === 'mariadb') position = mysql(parts, isRead);
+    else if (kind === 'sqlserver') position = sqlServer(parts, isRead);
     else throw UNKNOWN_CONNECTOR;
-    const reset = this.resets.find((each) => time && each <= countOf(time)) ?? 0;
-    return {
-      commit: (reset ? hex(Math.floor(reset / 1000), 8) : '00000000') + found.commit,
-      within: found.within,
-    };
+    const reset = this.resets.find((each) => each <= countOf(parts[TIME], 1e15));
+    if (reset) position.values[0] = Math.floor(reset / 1000) >>> 0;
+    return position;
   }
 }

@@ -1,7 +1,7 @@
 // Debezium's change events.
 import type { Span } from '../cells/field.ts';
 import { Refusal } from '../cells/refusal.ts';
-import { isNull, typeAt } from '../scan/json.ts';
+import { isNull } from '../scan/json.ts';
 import {
   type Change,
   type ChangeFormat,
@@ -11,21 +11,20 @@ import {
   replicaIdentityFull,
 } from './change.ts';
 import { type RowSchema, RowSchemas } from './connect-schema.ts';
-import { type DebeziumEvent, originOf, Positions, readEvent } from './debezium-position.ts';
+import { hasMadeUpKey, isBlank, isKeyOnly } from './debezium-blanks.ts';
+import { type DebeziumEvent, isPostgres, Positions, readEvent } from './debezium-position.ts';
 import { isPlaceholder, typedValue, untypedValue } from './debezium-values.ts';
-import { byName, malformed, type Member, membersOf, Parts, sourceOf, textOf } from './members.ts';
+import { byName, membersOf, textOf } from './members.ts';
+import { malformed, type Member, Parts } from './parts.ts';
 
-const TABLE = new Parts(['$.source.schema', '$.source.table']);
+const TABLE = new Parts({ source: { schema: 'value', table: 'value' } });
 /** The keys of a heartbeat, a schema change and a transaction's boundary. */
 const NOTICES = [
   ['ddl', 'source'],
   ['status', 'id', 'event_count'],
 ];
-/** What Debezium makes up for a NOT NULL column of which PostgreSQL has sent nothing. */
-const BLANK =
-  /^(?:null|false|0(?:\.0)?|""|"AA=="|"\{}"|\[]|"1970-01-01(?:T00:00:00(?:\.0+)?)?Z"|"0(?:\.0*)?")$/;
 /** Among changes at one position, a snapshot's row comes first, and the delete of a key before its insert. */
-const RANK = { read: '0', delete: '1', upsert: '2' };
+const [READ, DELETE, UPSERT] = [0, 1, 2];
 /** Debezium has a placeholder for arrays of these kinds. For any other array it sends null. */
 const ARRAYS_WITH_PLACEHOLDER = ['text', 'integer', 'bytes', 'json'];
 
@@ -51,10 +50,6 @@ function fullRows(event: Event): string {
   return replicaIdentityFull(...TABLE.of(event).map((name) => name && textOf(name)));
 }
 
-function isPostgres(parts: DebeziumEvent): boolean {
-  return originOf(parts).connector === 'postgresql';
-}
-
 export function debezium(mirror: Mirror): ChangeFormat {
   const { settings } = mirror;
   const positions = new Positions(settings);
@@ -78,8 +73,7 @@ export function debezium(mirror: Mirror): ChangeFormat {
     return row.map((member) => {
       if (!isPlaceholder(member) || !mirror.use(member.name).isStored) return member;
       const former = old?.find(({ name }) => name === member.name);
-      if (former && !isNull(former.start) && !isPlaceholder(former) && !BLANK.test(sourceOf(former)))
-        return former;
+      if (former && !isNull(former.start) && !isPlaceholder(former) && !isBlank(former)) return former;
       throw new Refusal(
         'missingValue',
         member.name,
@@ -103,15 +97,14 @@ export function debezium(mirror: Mirror): ChangeFormat {
     }
   }
 
-  function isKeyOnly(old: readonly Member[], schema: RowSchema | undefined): boolean {
-    const others = old.filter(({ name }) => mirror.use(name).key === undefined);
-    const isMadeUp = (member: Member): boolean => {
-      const given = schema?.fields.get(member.name)?.default;
-      return (
-        BLANK.test(sourceOf(member)) || (given !== undefined && sourceOf(member) === JSON.stringify(given))
-      );
-    };
-    return others.length > 0 && others.every(isMadeUp);
+  function checkOldKey(old: readonly Member[], schema: RowSchema | undefined, event: Event): void {
+    if (!hasMadeUpKey(old, mirror, schema)) return;
+    throw new Refusal(
+      'missingValue',
+      null,
+      "The old row's key has a value such as 0, which Debezium also makes up for a column that PostgreSQL did not send, so it may name the wrong row. Make bigquery.changes.key the source's primary key, or have PostgreSQL send whole rows. If either holds already, set bigquery.changes.trustNulls to true.",
+      fullRows(event),
+    );
   }
 
   return (event) => {
@@ -119,30 +112,31 @@ export function debezium(mirror: Mirror): ChangeFormat {
     const { op, before, after } = parts;
     if (op === 't') throw TRUNCATE;
     if (isNotice(event, parts)) return [];
-    const isDelete = op === 'd';
-    if (
-      !isDelete &&
-      (!(op === 'c' || op === 'u' || op === 'r') || !after || typeAt(after.start) !== 'object')
-    )
-      throw NOT_AN_EVENT;
+    const given = op === 'u' || op === 'c' || op === 'r' ? after?.members : undefined;
+    if (!given && op !== 'd') throw NOT_AN_EVENT;
     const schema = event.schema && schemas.of(event.schema);
-    const log = settings.sequenceFrom === undefined ? positions.of(parts) : undefined;
-    const change = (row: readonly Member[], rank: keyof typeof RANK): Change => ({
+    const position = settings.sequenceFrom === undefined ? positions.of(parts) : undefined;
+    const change = (row: readonly Member[], rank: number): Change => ({
       row: converted(row, schema),
-      isDelete: rank === 'delete',
-      position: log && log.commit + log.within + RANK[rank],
+      whole: row === given ? after : undefined,
+      isDelete: rank === DELETE,
+      position,
+      rank,
       known: schema?.known,
     });
-    const old = membersOf(before);
-    if (isDelete) {
-      const mayEmpty = settings.deletes === 'mark' && !settings.trustNulls && old && isPostgres(parts);
-      if (mayEmpty && isKeyOnly(old, schema)) throw keyOnlyDelete(fullRows(event));
-      return [change(completed([...mirror.deleted(old ?? [])], undefined, event), 'delete')];
+    const old = before?.members;
+    const mayBePartial = old !== undefined && !settings.trustNulls && isPostgres(parts);
+    if (!given) {
+      if (mayBePartial) checkOldKey(old, schema, event);
+      if (mayBePartial && settings.deletes === 'mark' && isKeyOnly(old, mirror, schema))
+        throw keyOnlyDelete(fullRows(event));
+      return [change(completed([...mirror.deleted(old ?? [])], undefined, event), DELETE)];
     }
-    if (op === 'r') return [change(membersOf(after)!, 'read')];
-    const row = completed(membersOf(after)!, old, event);
+    if (op === 'r') return [change(given, READ)];
+    const row = completed(given, old, event);
     if (op === 'u' && !old && !settings.trustNulls) checkNullArrays(row, event, parts);
     const moved = old && mirror.underOldKey(old, row);
-    return moved ? [change(moved, 'delete'), change(row, 'upsert')] : [change(row, 'upsert')];
+    if (moved && mayBePartial) checkOldKey(old, schema, event);
+    return moved ? [change(moved, DELETE), change(row, UPSERT)] : [change(row, UPSERT)];
   };
 }

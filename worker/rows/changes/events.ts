@@ -9,12 +9,12 @@ import { Reshaper } from '../reshape/reshaper.ts';
 import { isNull, skipSpace, typeAt } from '../scan/json.ts';
 import type { Event } from './change.ts';
 import { isNotice } from './debezium.ts';
-import { Parts } from './members.ts';
+import { Parts } from './parts.ts';
 
 const { view } = memory;
 
 const ENVELOPE_KEYS = ['"schema"', '"payload"'].map((key) => Buffer.from(key));
-const ENVELOPE = new Parts(['$.schema', '$.payload', '$.op']);
+const ENVELOPE = new Parts({ schema: 'repeated', payload: 'value', op: 'value' });
 
 function unwrapped(document: Span): Event | undefined {
   const key = skipSpace(document.start + 1);

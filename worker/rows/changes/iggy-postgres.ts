@@ -3,9 +3,10 @@ import type { Field, Span } from '../cells/field.ts';
 import { Refusal } from '../cells/refusal.ts';
 import { isNull, typeAt } from '../scan/json.ts';
 import { type Change, type ChangeFormat, keyOnlyDelete, type Mirror, replicaIdentityFull } from './change.ts';
-import { byName, malformed, type Member, membersOf, Parts, sourceOf, textOf } from './members.ts';
+import { byName, sourceOf, textOf } from './members.ts';
+import { malformed, type Member, Parts } from './parts.ts';
 
-const RECORD = new Parts(['$.operation_type', '$.data', '$.old_data', '$.table_name']);
+const RECORD = new Parts({ operation_type: 'value', data: 'row', old_data: 'row', table_name: 'value' });
 const OPERATIONS = ['INSERT', 'UPDATE', 'DELETE'];
 const NOT_A_RECORD = malformed(
   'The message is not a change from Iggy\'s Postgres source: it needs data, and an operation_type of INSERT, UPDATE or DELETE. Run the source with mode = "cdc".',
@@ -49,7 +50,7 @@ function isRounded(number: string): boolean {
 export function iggyPostgres(mirror: Mirror): ChangeFormat {
   const { deletes, trustNulls } = mirror.settings;
 
-  function change(row: readonly Member[], isDelete: boolean): Change {
+  function change(row: readonly Member[], isDelete: boolean, whole?: Span): Change {
     for (const member of row) {
       const { field, isStored } = mirror.use(member.name);
       const type = typeAt(member.start);
@@ -62,7 +63,7 @@ export function iggyPostgres(mirror: Mirror): ChangeFormat {
           `Iggy's source passes a decimal through a double, so one of more than ${EXACT_DIGITS} digits may have been rounded. Use a FLOAT64 column, or read the database with Debezium.`,
         );
     }
-    return { row, isDelete };
+    return { row, whole, isDelete };
   }
 
   /** A whole old row leaves out its NULLs, so a null that it lacks has been null before. */
@@ -90,7 +91,7 @@ export function iggyPostgres(mirror: Mirror): ChangeFormat {
   return (event) => {
     const [operation, data, oldData, tableName] = RECORD.of(event);
     const kind = operation ? textOf(operation) : '';
-    const row = membersOf(data);
+    const row = data?.members;
     if (!row || !OPERATIONS.includes(kind)) throw NOT_A_RECORD;
     const table = tableName && textOf(tableName);
     const hasValues = (members: readonly Member[]): boolean => mirror.keyOf(members).length < members.length;
@@ -99,11 +100,11 @@ export function iggyPostgres(mirror: Mirror): ChangeFormat {
         throw keyOnlyDelete(replicaIdentityFull(table));
       return [change(mirror.deleted(row), true)];
     }
-    const old = membersOf(oldData);
+    const old = oldData?.members;
     const moved = old && mirror.underOldKey(old, row);
     // Unless the key has changed, PostgreSQL logs an old row only under REPLICA IDENTITY FULL.
     if (kind === 'UPDATE' && !trustNulls)
       checkNulls(row, old && (!moved || hasValues(old)) ? old : undefined, table);
-    return moved ? [change(moved, true), change(row, false)] : [change(row, false)];
+    return moved ? [change(moved, true), change(row, false)] : [change(row, false, data)];
   };
 }

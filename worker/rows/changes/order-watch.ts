@@ -1,49 +1,37 @@
 // Follows each partition in order, for the two ways in which a later change could get a lower sequence number and so be
-// ignored by BigQuery: Iggy's clock steps back, or Debezium's position does.
+// ignored by BigQuery: Iggy's clock steps back, or Debezium's position does. What it learns goes into the checkpoints.
 import type { ChangesSpec } from '../../../crds/changes.ts';
 import type { RowsSpec } from '../../../crds/rows.ts';
 import type { IggyClient } from '../../iggy/client.ts';
 import type { Page } from '../../iggy/page.ts';
 import { Fault } from '../../runtime/fault.ts';
-import { partitionKey } from '../../state/position.ts';
+import { NO_ORDER, type Order } from '../../state/order.ts';
 import { isRefusal } from '../cells/refusal.ts';
 import { type Decoder, PageLoader } from '../decode/decoder.ts';
-import { originOf, Positions, readEvent } from './debezium-position.ts';
+import { COMMIT_PARTS, originOf, Positions, readOrigin } from './debezium-position.ts';
 import { Events } from './events.ts';
 
-/** A worker that begins in the middle of a partition first reads this much of what came before. */
+/** Where the messages before a page have not been followed, this much of them is read first. */
 const LOOK_BACK = { count: 100, maxBytes: 4 * 1024 * 1024 };
-const MAX_SOURCES = 1000;
+const MAX_SOURCES = 100;
+const LONGEST_SOURCE_NAME = 300;
 const MAX_CLOCK_STEPS = 100;
-const CHANGES = new Set(['c', 'u', 'd', 'r']);
 
-/** From this offset on, Iggy's times began again at `from`, having reached `floor`. */
-interface ClockStep {
-  readonly offset: number;
-  readonly from: number;
-  readonly floor: number;
+export type EarlierMessages = Pick<IggyClient, 'poll' | 'markAt'>;
+
+const clockSteps = new WeakMap<Page, Order['steps']>();
+
+function arrival(steps: Order['steps'], offset: number, time: number): number {
+  let latest = time;
+  for (const step of steps)
+    if (step.offset <= offset && step.from <= time) latest = Math.max(latest, step.floor);
+  return latest;
 }
-
-interface Followed {
-  /** Of the last message that was followed. */
-  offset: number;
-  time: number;
-  latestTime: number;
-  steps: readonly ClockStep[];
-  /** For each Debezium connector, the highest position and the latest time of its changes. */
-  readonly sources: Map<string, { commit: string; time: number }>;
-  held?: { readonly offset: number; readonly fault: Fault };
-}
-
-const clockSteps = new WeakMap<Page, readonly ClockStep[]>();
 
 /** When Iggy took the message, except that time stands still after a step back until the clock has caught up. */
 export function arrivalOf(page: Page, index: number): number {
-  const time = page.timestamp(index);
-  const step = clockSteps
-    .get(page)
-    ?.findLast(({ offset, from }) => offset <= page.offset(index) && from <= time);
-  return Math.max(time, step?.floor ?? 0);
+  const steps = clockSteps.get(page);
+  return steps ? arrival(steps, page.offset(index), page.timestamp(index)) : page.timestamp(index);
 }
 
 function wentBack(time: number): Fault {
@@ -53,97 +41,100 @@ function wentBack(time: number): Fault {
   );
 }
 
+function compareCommits(a: readonly number[], b: readonly number[]): number {
+  for (let at = 0; at < COMMIT_PARTS; at++) if (a[at] !== b[at]) return a[at]! - b[at]!;
+  return 0;
+}
+
 export class OrderWatch {
-  private readonly iggy: Pick<IggyClient, 'poll'>;
+  private readonly iggy: EarlierMessages;
   private readonly events: Events;
   private readonly positions: Positions | undefined;
-  private readonly partitions = new Map<string, Followed>();
 
-  constructor(rows: RowsSpec, changes: ChangesSpec, iggy: Pick<IggyClient, 'poll'>) {
+  constructor(rows: RowsSpec, changes: ChangesSpec, iggy: EarlierMessages) {
     this.iggy = iggy;
     this.events = new Events(rows, changes);
     const usesLog = changes.format === 'debezium' && changes.sequenceFrom === undefined;
     this.positions = usesLog ? new Positions(changes) : undefined;
   }
 
-  /** Call it before any of the page is encoded. Rejects with a Fault if the page must wait. */
-  async follow(page: Page, decode: Decoder, isInOrder: boolean): Promise<void> {
-    const key = partitionKey(page.source);
-    const state: Followed = this.partitions.get(key) ?? {
-      offset: -1,
-      time: 0,
-      latestTime: 0,
-      steps: [],
-      sources: new Map(),
-    };
-    this.partitions.set(key, state);
-    if (isInOrder) await this.advance(state, page, decode);
-    if (state.steps.length > 0) clockSteps.set(page, state.steps);
+  /**
+   * Call it before any of the page is encoded. Gives what is known of the partition after the page, and leaves `known`
+   * as it is. Rejects with a Fault if the page must wait.
+   */
+  async follow(page: Page, decode: Decoder, isInOrder: boolean, known = NO_ORDER): Promise<Order> {
+    const order = structuredClone(known);
+    if (isInOrder && page.offset(0) > order.offset + 1) await this.lookBack(order, page, decode);
+    const backAt = isInOrder ? await this.read(order, page, decode) : undefined;
+    if (backAt !== undefined) throw wentBack(backAt);
+    if (order.steps.length > 0) clockSteps.set(page, order.steps);
+    return order;
   }
 
-  private async advance(state: Followed, page: Page, decode: Decoder): Promise<void> {
-    if (state.held && page.offset(page.length - 1) >= state.held.offset) throw state.held.fault;
-    if (page.offset(0) > state.offset + 1) await this.lookBack(state, page, decode);
-    await this.read(state, page, decode);
-  }
-
-  private async lookBack(state: Followed, later: Page, decode: Decoder): Promise<void> {
+  private async lookBack(order: Order, later: Page, decode: Decoder): Promise<void> {
+    const { iggy } = this;
     const end = later.offset(0);
-    for (let offset = Math.max(state.offset + 1, end - LOOK_BACK.count); offset < end;) {
-      const { page } = await this.iggy.poll(
-        later.source,
-        { offset: BigInt(offset) },
-        { ...LOOK_BACK, count: end - offset },
-      );
-      await this.read(state, page, decode, end);
+    for (let offset = Math.max(order.offset + 1, end - LOOK_BACK.count); offset < end;) {
+      const limit = { ...LOOK_BACK, count: end - offset };
+      const { page } = await iggy.poll(later.source, { offset: BigInt(offset) }, limit);
+      await this.read(order, page, decode, end);
       offset = page.length > 0 ? Math.max(offset, page.offset(page.length - 1)) + 1 : end;
       page.release();
     }
-  }
-
-  /** With `lookedBackFrom`, it reads the messages before that offset. They have been dealt with, so none is held. */
-  private async read(state: Followed, page: Page, decode: Decoder, lookedBackFrom = Infinity): Promise<void> {
-    const loader = new PageLoader(page, decode);
-    for (let index = 0; index < page.length && page.offset(index) < lookedBackFrom; index++) {
-      const [offset, time] = [page.offset(index), page.timestamp(index)];
-      // Such a message is being read again. With a later time, it would belong to a new history.
-      if (offset <= state.offset && time <= state.latestTime) continue;
-      const backAt = this.positions && this.positionWentBack(state, loader, index);
-      if (backAt !== undefined && lookedBackFrom === Infinity)
-        throw (state.held = { offset, fault: wentBack(backAt) }).fault;
-      if (time < state.time)
-        state.steps = [
-          ...state.steps.slice(-MAX_CLOCK_STEPS),
-          { offset, from: time, floor: state.latestTime },
-        ];
-      state.offset = offset;
-      state.time = time;
-      state.latestTime = Math.max(time, state.latestTime);
-      if (loader.needsBreak) await loader.takeBreak();
+    // The clock may have stepped back before those. If Iggy shows a message with a later time, the last such is bisected.
+    let mark = await iggy.markAt(later.source, { timestamp: later.mark(0).timestamp + 1n });
+    for (let low = Number(mark?.offset ?? end), high = end; low < high;) {
+      const middle = Math.floor((low + high) / 2);
+      mark = await iggy.markAt(later.source, { offset: BigInt(middle) });
+      if (mark && mark.offset < high && mark.timestamp >= Math.max(order.time, later.timestamp(0) + 1))
+        [low, order.time] = [middle + 1, Number(mark.timestamp)];
+      else high = middle;
     }
   }
 
-  /** The time of a change that is newer than all before it and yet lies before them. What Debezium repeats is not newer. */
-  private positionWentBack({ sources }: Followed, loader: PageLoader, index: number): number | undefined {
-    const end = loader.load(index, 0);
+  /** Follows the messages before `end` that are new. Gives the time of the first change whose position went back. */
+  private async read(order: Order, page: Page, decode: Decoder, end = Infinity): Promise<number | undefined> {
+    const loader = new PageLoader(page, decode);
     let backAt: number | undefined;
+    for (let index = 0; index < page.length && page.offset(index) < end; index++) {
+      const offset = page.offset(index);
+      if (offset <= order.offset) continue;
+      const from = page.timestamp(index);
+      const time = arrival(order.steps, offset, from);
+      if (time < order.time)
+        order.steps = [...order.steps.slice(1 - MAX_CLOCK_STEPS), { offset, from, floor: order.time }];
+      else order.time = time;
+      order.offset = offset;
+      const found = this.positions && this.positionWentBack(order, loader, index);
+      backAt ??= found;
+      if (loader.needsBreak) await loader.takeBreak();
+    }
+    return backAt;
+  }
+
+  /** The time of a change that is newer than all before it and yet lies before them. What Debezium repeats is not newer. */
+  private positionWentBack({ sources }: Order, loader: PageLoader, index: number): number | undefined {
+    const end = loader.load(index, 0);
     try {
       for (const event of typeof end === 'number' ? this.events.of(0, end) : []) {
-        const parts = readEvent(event);
-        const { name, time, isIncremental } = originOf(parts);
-        if (!CHANGES.has(parts.op ?? '') || isIncremental || !(time > 0)) continue;
-        const { commit } = this.positions!.of(parts);
-        const known = sources.get(name) ?? { commit, time };
-        const isBack = commit < known.commit && time > known.time;
-        if (isBack) backAt ??= time;
-        if (isBack || commit > known.commit) known.commit = commit;
-        known.time = Math.max(time, known.time);
-        if (sources.size < MAX_SOURCES) sources.set(name, known);
+        const parts = readOrigin(event);
+        const origin = originOf(parts);
+        if (!origin) continue;
+        const { name, time } = origin;
+        const { values } = this.positions!.of(parts);
+        const known = sources.find((each) => each.name === name);
+        if (known) {
+          const rise = compareCommits(values, known.commit);
+          if (rise < 0 && time > known.time) return time;
+          if (rise > 0) known.commit = values.slice(0, COMMIT_PARTS);
+          known.time = Math.max(time, known.time);
+        } else if (sources.length < MAX_SOURCES && name.length <= LONGEST_SOURCE_NAME)
+          sources.push({ name, commit: values.slice(0, COMMIT_PARTS), time });
       }
     } catch (error) {
       // The encoder rejects the message.
       if (!isRefusal(error)) throw error;
     }
-    return backAt;
+    return undefined;
   }
 }

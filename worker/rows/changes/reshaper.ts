@@ -1,17 +1,23 @@
 // From a message of change events to the JSON of the changed rows, to which rows.drop and rows.columns then apply.
+import { parsePath } from '../../../crds/json-path.ts';
 import { isAssigned, type RowsSpec } from '../../../crds/rows.ts';
 import type { Page } from '../../iggy/page.ts';
 import { type Field, foldCase, type Span } from '../cells/field.ts';
+import { memory } from '../cells/memory.ts';
+import { Finder } from '../reshape/finder.ts';
 import { MAX_ROWS, Reshaper, type RowText, TOO_MANY_ROWS } from '../reshape/reshaper.ts';
 import { isNull } from '../scan/json.ts';
 import { type Change, type ChangeFormat, Mirror, missingKey, type MirrorSpec } from './change.ts';
 import { debezium } from './debezium.ts';
 import { Events } from './events.ts';
 import { iggyPostgres } from './iggy-postgres.ts';
-import { objectOf, Parts } from './members.ts';
+import { membersOf, objectOf } from './members.ts';
 import { arrivalOf } from './order-watch.ts';
+import { repeatedKey } from './parts.ts';
 import { givenSequence, isGivenSequence, positionOfVersion, sequenceOf } from './sequence.ts';
 import { upsert } from './upsert.ts';
+
+const { view } = memory;
 
 const FORMATS = { debezium, iggyPostgres, upsert };
 
@@ -19,7 +25,7 @@ export class ChangeReshaper extends Reshaper {
   private readonly events: Events;
   private readonly mirror: Mirror;
   private readonly read: ChangeFormat;
-  private readonly version: Parts | undefined;
+  private readonly version: Finder | undefined;
   private readonly isSequenceGiven: boolean;
   /** Columns of the key that a table which evolves does not have yet. */
   private readonly comingKey: readonly string[];
@@ -31,7 +37,10 @@ export class ChangeReshaper extends Reshaper {
     this.events = new Events(rows, settings);
     this.mirror = new Mirror(root, rows, settings);
     this.read = FORMATS[format](this.mirror);
-    this.version = sequenceFrom === undefined ? undefined : new Parts([sequenceFrom]);
+    this.version =
+      sequenceFrom === undefined
+        ? undefined
+        : new Finder([{ steps: parsePath(sequenceFrom), purpose: 'find' }]);
     this.isSequenceGiven = isGivenSequence(sequenceFrom);
     this.comingKey = key.filter((name) => !root.child(name) && !assigned.includes(foldCase(name)));
   }
@@ -44,7 +53,9 @@ export class ChangeReshaper extends Reshaper {
         if (this.comingKey.length > 0) this.checkComingKey(change);
         const { isDelete, known } = change;
         const sequence = this.sequenceOf(event, change, page, index, rows.length);
-        const text = objectOf(change.row);
+        const text = objectOf(change.row, change.whole);
+        // The event has been read, and a zero byte ends the scan of its row.
+        view.setUint8(text.end, 0);
         for (const { start, end, values, reads } of super.rowsOf(page, index, text.start, text.end))
           rows.push({ start, end, values, reads, change: { isDelete, sequence, known } });
       }
@@ -52,15 +63,22 @@ export class ChangeReshaper extends Reshaper {
     return rows;
   }
 
-  private sequenceOf(event: Span, { position }: Change, page: Page, index: number, row: number): Span {
-    const { version } = this;
-    if (version && this.isSequenceGiven) return givenSequence(version.of(event)[0]);
-    const first = version ? positionOfVersion(version.of(event)[0]) : position;
-    return sequenceOf(first, arrivalOf(page, index), page.offset(index), row);
+  private sequenceOf(event: Span, change: Change, page: Page, index: number, row: number): Span {
+    if (this.isSequenceGiven) return givenSequence(this.versionOf(event));
+    const place = this.version ? { position: positionOfVersion(this.versionOf(event)) } : change;
+    return sequenceOf(place, arrivalOf(page, index), page.offset(index), row);
   }
 
-  private checkComingKey({ row, isDelete }: Change): void {
-    const given = row.filter(({ start }) => !isNull(start)).map(({ name }) => this.mirror.use(name).key);
+  private versionOf({ start, end }: Span): Span | undefined {
+    const [value, second] = this.version!.find(start, end).matches[0] ?? [];
+    if (second) throw repeatedKey(this.mirror.settings.sequenceFrom!);
+    return value && !isNull(value.start) ? value : undefined;
+  }
+
+  private checkComingKey({ row, whole, isDelete }: Change): void {
+    const given = (whole ? membersOf(whole)! : row)
+      .filter(({ start }) => !isNull(start))
+      .map(({ name }) => this.mirror.use(name).key);
     const lacking = this.comingKey.find((name) => !given.includes(name));
     if (lacking !== undefined) throw missingKey(lacking, isDelete);
   }

@@ -2,6 +2,7 @@
 // the message alone, so a change has the same number however often and whenever it is sent.
 //
 //   position   the source's own order, or 32 zeros
+//   rank       1 digit, only after a position of Debezium's
 //   time       when Iggy took the message, 13 digits; unlike an offset it compares across partitions and histories
 //   offset     10 digits, since the messages of one send share a time
 //   row        5 digits, for the changes of one message
@@ -13,53 +14,56 @@ import { FIRST_SECOND } from '../cells/instants.ts';
 import { allocate, memory } from '../cells/memory.ts';
 import { Refusal } from '../cells/refusal.ts';
 import { storeSpelling } from '../cells/texts.ts';
-import { CHANGE_SEQUENCE } from './change.ts';
+import { type Change, CHANGE_SEQUENCE, type Position } from './change.ts';
 import { textOf } from './members.ts';
 
 const { view } = memory;
 
 const SLASH = 0x2f;
-const ZERO = 0x30;
-const GROUP_DIGITS = 16;
-const DIGITS = 64;
-/** Seven hex digits, which fit a small integer. */
-const HALF = 2 ** 28;
+const WORD = 2 ** 32;
 const HEX_DIGITS = Buffer.from('0123456789abcdef');
-const digits = new Uint8Array(DIGITS);
+/** The digits, eight in each word, with room for those that are cut. */
+const words = new Int32Array(12);
 const LONGEST_VERSION = 100;
-const NO_POSITION = '0'.repeat(32);
+const VERSION_WIDTHS = [8, 8, 8, 8];
+const NO_POSITION: Position = { values: [0, 0, 0, 0], widths: VERSION_WIDTHS };
 const BIGQUERY_SEQUENCE = /^[\da-f]{1,16}(?:\/[\da-f]{1,16}){0,3}$/i;
 const NUMBER = /^(\d{1,28})(?:\.(\d{1,9})0*)?$/;
 const POSTGRES_LSN = /^([\da-f]{1,8})\/([\da-f]{1,8})$/i;
 const TIME = new Field({ name: '', kind: 'timestamp' });
 
-/** The last `count` hex digits, at most 14, of a safe integer that is not negative. */
-export function hex(value: number, count: number): string {
-  const high = Math.floor(value / HALF) | 0;
-  // The added bit makes each half eight digits long.
-  const low = (HALF | (value - high * HALF)).toString(16).slice(1);
-  return (high === 0 ? low.padStart(count, '0') : (HALF | high).toString(16) + low).slice(-count);
+/** Puts the last `width` digits of a safe integer at the digit `at`, and returns their end. */
+function put(value: number, width: number, at: number): number {
+  if (width > 8) return put(value >>> 0, 8, put(Math.floor(value / WORD), width - 8, at));
+  const digits = value << (32 - 4 * width);
+  const shift = 4 * (at & 7);
+  words[at >> 3]! |= digits >>> shift;
+  if (shift > 0) words[(at >> 3) + 1]! |= digits << (32 - shift);
+  return at + width;
 }
 
-/** As `hex`, into `digits` from `at` on. What passes their end is left out. */
-function putHex(value: number, count: number, at: number): number {
-  const high = Math.floor(value / HALF) | 0;
-  const low = (value - high * HALF) | 0;
-  for (let place = count - 1; place >= 0 && at < DIGITS; place--)
-    digits[at++] = HEX_DIGITS[(place < 7 ? low >> (4 * place) : high >> (4 * place - 28)) & 15]!;
-  return at;
+/** Writes the word's digits from the bit `shift` down. */
+function writeWord(word: number, shift: number, to: number): number {
+  for (; shift >= 0; shift -= 4) view.setUint8(to++, HEX_DIGITS[(word >>> shift) & 15]!);
+  return to;
 }
 
-export function sequenceOf(given: string | undefined, micros: number, offset: number, row: number): Span {
-  const position = given ?? NO_POSITION;
-  for (let at = 0; at < position.length; at++) digits[at] = position.charCodeAt(at);
-  putHex(0, 4, putHex(row, 5, putHex(offset, 10, putHex(micros, 13, position.length))));
-  const start = allocate(DIGITS + 4);
+export function sequenceOf(
+  { position: { values, widths } = NO_POSITION, rank }: Pick<Change, 'position' | 'rank'>,
+  micros: number,
+  offset: number,
+  row: number,
+): Span {
+  for (let at = 0; at < words.length; at++) words[at] = 0;
+  let end = 0;
+  for (let at = 0; at < widths.length; at++) end = put(values[at]!, widths[at]!, end);
+  put(row, 5, put(offset, 10, put(micros, 13, rank === undefined ? end : put(rank, 1, end))));
+  const start = allocate(68);
   let to = start;
-  for (let at = 0; at < DIGITS;) {
-    const last = at + GROUP_DIGITS - 1;
-    while (at < last && digits[at] === ZERO) at++;
-    while (at <= last) view.setUint8(to++, digits[at++]!);
+  for (let at = 0; at < 8; at += 2) {
+    const first = words[at] || words[at + 1]!;
+    to = writeWord(first, (31 - Math.clz32(first | 1)) & 28, to);
+    if (words[at] !== 0) to = writeWord(words[at + 1]!, 28, to);
     view.setUint8(to++, SLASH);
   }
   return { start, end: to - 1 };
@@ -90,17 +94,22 @@ export function givenSequence(value: Span | undefined): Span {
   throw noSequence(value, 'one to four groups of at most 16 hex digits, joined by /');
 }
 
-/** The position for the value at `sequenceFrom`: a whole part and billionths. */
-export function positionOfVersion(value: Span | undefined): string {
+function version(whole: bigint, billionths: number): Position {
+  const values = [64n, 32n, 0n].map((shift) => Number(BigInt.asUintN(32, whole >> shift)));
+  return { values: [...values, billionths], widths: VERSION_WIDTHS };
+}
+
+/** The position for the value at `sequenceFrom`. */
+export function positionOfVersion(value: Span | undefined): Position {
   const text = versionText(value);
   const [, whole, fraction = ''] = NUMBER.exec(text) ?? [];
-  if (whole) return BigInt(whole).toString(16).padStart(24, '0') + hex(Number(fraction.padEnd(9, '0')), 8);
+  if (whole) return version(BigInt(whole), Number(fraction.padEnd(9, '0')));
   const [, high, low] = POSTGRES_LSN.exec(text) ?? [];
-  if (high && low) return (high.padStart(16, '0') + low.padStart(8, '0')).padEnd(32, '0');
+  if (high && low) return version(BigInt(`0x${high}${low.padStart(8, '0')}`), 0);
   const cell = allocate(TIME.size);
   // Other numbers would be taken for times since 1970.
   if (Number.isNaN(Number(text)) && storeSpelling(TIME, cell, text) === undefined)
-    return hex(secondsOf(cell) - FIRST_SECOND, 14).padStart(24, '0') + hex(view.getInt32(cell + 12, true), 8);
+    return version(BigInt(secondsOf(cell) - FIRST_SECOND), view.getInt32(cell + 12, true));
   throw noSequence(
     value,
     'a number from 0 up with at most 28 digits and no exponent, a time, or an LSN such as 16/B374D848',

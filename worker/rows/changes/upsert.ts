@@ -1,10 +1,14 @@
 // Messages that are whole rows. The keys that BigQuery itself knows mark a delete and give an order.
-import { foldCase } from '../cells/field.ts';
+import { foldCase, type Span } from '../cells/field.ts';
+import { memory } from '../cells/memory.ts';
 import { Refusal } from '../cells/refusal.ts';
-import { isNull } from '../scan/json.ts';
+import { isNull, typeAt } from '../scan/json.ts';
 import { CHANGE_SEQUENCE, CHANGE_TYPE, type ChangeFormat, type Mirror } from './change.ts';
-import { malformed, type Member, membersOf, textOf } from './members.ts';
+import { membersOf, textOf } from './members.ts';
+import { malformed, type Member } from './parts.ts';
 import { isGivenSequence } from './sequence.ts';
+
+const { view } = memory;
 
 const NOT_A_ROW = malformed('The message is not a JSON object.');
 const UNKNOWN_TYPE = new Refusal('invalidValue', CHANGE_TYPE, 'Expected UPSERT or DELETE, once.');
@@ -18,14 +22,28 @@ function isNamed({ name }: Member, wanted: string): boolean {
   return name.length === wanted.length && foldCase(name) === foldCase(wanted);
 }
 
+function hasZeroByte(word: number): boolean {
+  return ((word - 0x01010101) & ~word & 0x80808080) !== 0;
+}
+
+/** Whether any string begins with an underscore or an escape, as one of those keys must. It tests four places at once. */
+function mayHaveBigQueryKey({ start, end }: Span): boolean {
+  for (let at = start; at < end; at += 4) {
+    const quotes = view.getInt32(at, true) ^ 0x22222222;
+    const next = view.getInt32(at + 1, true);
+    if (hasZeroByte(quotes | (next ^ 0x5f5f5f5f)) || hasZeroByte(quotes | (next ^ 0x5c5c5c5c))) return true;
+  }
+  return false;
+}
+
 export function upsert(mirror: Mirror): ChangeFormat {
   const takesSequence = isGivenSequence(mirror.settings.sequenceFrom);
   return (event) => {
-    const members = membersOf(event);
-    if (!members) throw NOT_A_ROW;
+    if (typeAt(event.start) !== 'object') throw NOT_A_ROW;
+    if (!mayHaveBigQueryKey(event)) return [{ row: [], whole: event, isDelete: false }];
     const row: Member[] = [];
     let type: string | undefined;
-    for (const member of members) {
+    for (const member of membersOf(event)!) {
       if (isNamed(member, CHANGE_TYPE)) {
         if (type !== undefined) throw UNKNOWN_TYPE;
         type = isNull(member.start) ? 'upsert' : foldCase(textOf(member));

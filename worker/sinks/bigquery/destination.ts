@@ -8,7 +8,7 @@ import { identityOf } from '../../google/identity.ts';
 import { RestClient } from '../../google/rest.ts';
 import type { TableName } from '../../google/table.ts';
 import { getTable } from '../../google/tables.ts';
-import type { IggyClient } from '../../iggy/client.ts';
+import type { EarlierMessages } from '../../rows/changes/order-watch.ts';
 import { Pipeline } from '../../rows/pipeline.ts';
 import type { Mounts } from '../../runtime/mounts.ts';
 import type { StreamAllowance } from '../../state/stream-allowance.ts';
@@ -28,7 +28,7 @@ export interface BigQueryOptions {
   readonly mounts: Mounts;
   readonly environment: GoogleEnvironment;
   readonly allowance: StreamAllowance;
-  readonly iggy: Pick<IggyClient, 'poll'>;
+  readonly iggy: EarlierMessages;
 }
 
 export class BigQueryDestination extends Pipeline implements Destination {

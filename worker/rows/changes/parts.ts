@@ -1,0 +1,115 @@
+// Finds the parts of an event in one walk, which also checks its syntax. Keys are known by their bytes, as in the scanner.
+import { Field, type FieldSpec, flattened, type Span } from '../cells/field.ts';
+import { memory } from '../cells/memory.ts';
+import { Refusal } from '../cells/refusal.ts';
+import { expectEnd, isNull, skipAny, skipComma, skipSpace } from '../scan/json.ts';
+import { type Key, Keys } from '../scan/keys.ts';
+
+const { view, bytes } = memory;
+
+const OPEN_OBJECT = 0x7b;
+const CLOSE_OBJECT = 0x7d;
+const REMEMBERED_OBJECTS = 32;
+const REMEMBERED_OBJECT_BYTES = 128 * 1024;
+
+/** Its span is that of its value. */
+export interface Member extends Span {
+  readonly name: string;
+  readonly keyStart: number;
+  /** The JSON that is stored in place of the value. */
+  json: string | undefined;
+}
+
+export interface Part extends Span {
+  /** Of a row that is an object. */
+  readonly members: Member[] | undefined;
+}
+
+/** The members of a `row` are listed. A `repeated` value is a large object that most events have in common. */
+type Shape = 'value' | 'row' | 'repeated' | { readonly [key: string]: Shape };
+
+const KINDS = { value: 'text', row: 'struct', repeated: 'json' } as const;
+
+export function malformed(reason: string): Refusal {
+  return new Refusal('malformedMessage', null, reason);
+}
+
+export function repeatedKey(path: string): Refusal {
+  return malformed(`An object has the same key twice, so the path ${path} has two values.`);
+}
+
+function specOf(name: string, shape: Shape): FieldSpec {
+  return typeof shape === 'string'
+    ? { name, kind: KINDS[shape] }
+    : { name, kind: 'struct', children: Object.entries(shape).map((entry) => specOf(...entry)) };
+}
+
+const checkedObjects: Buffer[] = [];
+
+/** An object with the bytes of one that has been checked needs no walk. */
+function skipRepeated(start: number): number {
+  for (const text of checkedObjects)
+    if (text.compare(bytes, start, start + text.length) === 0) return start + text.length;
+  const end = skipAny(start, 1);
+  if (end - start <= REMEMBERED_OBJECT_BYTES) checkedObjects.unshift(Buffer.from(bytes.subarray(start, end)));
+  checkedObjects.splice(REMEMBERED_OBJECTS);
+  return end;
+}
+
+export class Parts {
+  private readonly root: Field;
+  private readonly keys: Keys;
+  private readonly blank: undefined[];
+  private found: (Part | undefined)[] = [];
+  /** A bit for each part that the document has had. */
+  private seen = 0;
+
+  /** The shape has at most 32 parts. */
+  constructor(shape: Shape) {
+    this.root = new Field(specOf('', shape));
+    this.keys = new Keys(this.root, (owner, name) => owner.children.find((child) => child.name === name));
+    const parts = flattened([this.root]).filter(({ children }) => children.length === 0);
+    parts.forEach((part, place) => (part.source = place));
+    this.blank = parts.map(() => undefined);
+  }
+
+  /** In the order of the shape. A null counts as absent. Throws a Refusal or a Malformed. */
+  of({ start, end }: Span): (Part | undefined)[] {
+    this.found = this.blank.slice();
+    this.seen = 0;
+    const after = this.value(this.root, this.keys.root, start);
+    if (after !== end) expectEnd(after, end);
+    return this.found;
+  }
+
+  private value(field: Field, key: Key, start: number): number {
+    const { kind, source: place } = field;
+    const isObject = view.getUint8(start) === OPEN_OBJECT;
+    const members = isObject && kind === 'struct' && place >= 0 ? [] : undefined;
+    let end: number;
+    if (!isObject || kind === 'text') end = skipAny(start, field.depth);
+    else end = kind === 'struct' ? this.object(field, key, start, members) : skipRepeated(start);
+    if (place < 0) return end;
+    if (this.seen & (1 << place)) throw repeatedKey(`$.${field.path()}`);
+    this.seen |= 1 << place;
+    if (!isNull(start)) this.found[place] = { start, end, members };
+    return end;
+  }
+
+  private object(owner: Field, outer: Key, at: number, members: Member[] | undefined): number {
+    at = skipSpace(at + 1);
+    if (view.getUint8(at) === CLOSE_OBJECT) return at + 1;
+    for (let previous: Key | undefined, key = outer.first; ; previous = key, key = key.next) {
+      if (!key.isAt(at, owner)) {
+        key = this.keys.find(at, owner);
+        if (previous) previous.next = key;
+        else outer.first = key;
+      }
+      const start = skipSpace(at + key.length);
+      const end = key.field ? this.value(key.field, key, start) : skipAny(start, owner.depth + 1);
+      members?.push({ name: key.name, keyStart: at, start, end, json: undefined });
+      if (view.getUint8((at = skipSpace(end))) === CLOSE_OBJECT) return at + 1;
+      at = skipComma(at);
+    }
+  }
+}
