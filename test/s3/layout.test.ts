@@ -3,6 +3,7 @@ import { references } from '../../crds/references.ts';
 import { s3SinkSpec } from '../../crds/resources.ts';
 import { s3Spec } from '../../crds/s3.ts';
 import { lastMessageIn, leadingRun, metadataFor, objectKey } from '../../worker/sinks/s3/layout.ts';
+import { sliceOf } from '../rows/encode.ts';
 import { message } from './support.ts';
 
 const spec = (settings = {}) => s3Spec.parse({ bucket: 'lake', ...settings });
@@ -82,7 +83,8 @@ test.each([
     micros('01-02T00:00'),
   ];
   const messages = times.map((timestamp, index) => message({ offset: BigInt(index), timestamp }));
-  expect([...leadingRun(messages, spec({ pathTemplate }))]).toHaveLength(count);
+  expect(leadingRun(sliceOf(messages), spec({ pathTemplate }))).toBe(count);
+  expect(leadingRun(sliceOf(messages.slice(1)), spec({ pathTemplate }), messages[0])).toBe(count - 1);
 });
 
 test.each([
@@ -95,7 +97,8 @@ test.each([
     { offset: 5n, timestamp: 20n },
     { offset, timestamp },
   ];
-  expect([...leadingRun(marks.map(message), spec())]).toHaveLength(2);
+  expect(leadingRun(sliceOf(marks.map(message)), spec())).toBe(2);
+  expect(leadingRun(sliceOf([message(marks[2])]), spec(), marks[1])).toBe(0);
 });
 
 test('rows is refused where payloads are stored untouched', () => {

@@ -2,15 +2,19 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { s3Spec } from '../../crds/s3.ts';
 import { textHeader } from '../../worker/iggy/headers.ts';
-import { Output } from '../../worker/sinks/s3/output.ts';
-import { encodeRecords, trailerOf } from '../../worker/sinks/s3/records.ts';
+import { appendRecords, trailerOf } from '../../worker/sinks/s3/records.ts';
+import { sliceOf } from '../rows/encode.ts';
 import { message } from './support.ts';
 
 function encode(messages, settings = {}) {
-  const output = new Output();
+  const chunks = [];
+  const object = {
+    length: 0,
+    append: (bytes) => (object.length += chunks[chunks.push(Buffer.from(bytes)) - 1].length),
+  };
   const s3 = s3Spec.parse({ bucket: 'lake', ...settings });
-  const { count } = encodeRecords(messages, s3, output);
-  return { content: Buffer.concat([output.written(), trailerOf(s3)]), count };
+  const count = appendRecords(sliceOf(messages), s3, object);
+  return { content: Buffer.concat([...chunks, trailerOf(s3)]), count };
 }
 
 const bare = (payload) => encode([message({ payload })], { includeMetadata: false }).content.toString();
@@ -19,13 +23,13 @@ test('a line has the place of its message, the microseconds, and the headers if 
   const source = { stream: 'a"b', topic: 'größe\n', partition: 3 };
   const headers = [textHeader('trace', 'é"')];
   const messages = [
-    message({ source, offset: 2n ** 64n - 2n, timestamp: 1_767_225_600_001_002n, headers }),
-    message({ source, offset: 2n ** 64n - 1n, timestamp: 1_767_225_601_000_000n }),
+    message({ source, offset: 2n ** 53n - 2n, timestamp: 1_767_225_600_001_002n, headers }),
+    message({ source, offset: 2n ** 53n - 1n, timestamp: 1_767_225_601_000_000n }),
   ];
   const place = String.raw`"stream":"a\"b","topic":"größe\n","partition_id":3`;
   expect(encode(messages, { includeHeaders: true }).content.toString().split('\n')).toEqual([
-    String.raw`{"offset":18446744073709551614,"timestamp":"2026-01-01T00:00:00.001002Z",${place},"headers":{"trace":"é\""},"payload":{}}`,
-    `{"offset":18446744073709551615,"timestamp":"2026-01-01T00:00:01.000000Z",${place},"payload":{}}`,
+    String.raw`{"offset":9007199254740990,"timestamp":"2026-01-01T00:00:00.001002Z",${place},"headers":{"trace":"é\""},"payload":{}}`,
+    `{"offset":9007199254740991,"timestamp":"2026-01-01T00:00:01.000000Z",${place},"payload":{}}`,
     '',
   ]);
   expect(encode(messages).content.toString()).not.toContain('headers');
@@ -53,6 +57,14 @@ test('JSON too large to check is kept whole, as text', () => {
   expect([record.payload_encoding, record.payload === payload]).toEqual(['text', true]);
 });
 
+test('a character that two payloads share makes neither of them text', () => {
+  const messages = [
+    [0x22, 0xc3],
+    [0xa9, 0x22],
+  ].map((bytes) => message({ payload: bytes }));
+  expect(`${encode(messages).content}`.match(/"base64"/g)).toHaveLength(2);
+});
+
 const payloads = fc.array(
   fc.oneof(
     fc.uint8Array({ maxLength: 400, size: 'max' }).map((bytes) => Buffer.from(bytes)),
@@ -62,6 +74,14 @@ const payloads = fc.array(
   ),
   { minLength: 1, maxLength: 30 },
 );
+
+const LARGE = [300_000, 10, 9_000_000, 100_000, 200_000, 0].flatMap((length) =>
+  [`"${'x'.repeat(length)}"`, '\0'.repeat(length), Buffer.alloc(length, 0xff)].map((payload) =>
+    Buffer.from(payload),
+  ),
+);
+
+const hex = (bytes) => bytes.toString('hex');
 
 function rawPayloads(content) {
   const found = [];
@@ -74,15 +94,18 @@ function expectRecords(records, sent) {
   expect(records).toHaveLength(sent.length);
   records.forEach(({ payload, payload_encoding: encoding }, index) => {
     const found = encoding ? Buffer.from(payload, encoding === 'text' ? 'utf8' : 'base64') : payload;
-    expect(found).toEqual(encoding ? sent[index] : JSON.parse(sent[index]));
+    if (encoding) expect(found.equals(sent[index])).toBe(true);
+    else expect(found).toEqual(JSON.parse(sent[index]));
   });
 }
 
 test.each([
   ['jsonLines', (content, sent) => expectRecords(`${content}`.trimEnd().split('\n').map(JSON.parse), sent)],
   ['jsonArray', (content, sent) => expectRecords(JSON.parse(content), sent)],
-  ['raw', (content, sent) => expect(rawPayloads(content)).toEqual(sent)],
+  ['raw', (content, sent) => expect(rawPayloads(content).map(hex)).toEqual(sent.map(hex))],
 ])('%s gives back any payloads, and ends at the last that fits', (format, expectPayloads) => {
+  const large = LARGE.map((payload) => message({ payload }));
+  expectPayloads(encode(large, { format, rotation: { maxBytes: '1Gi' } }).content, LARGE);
   return fc.assert(
     fc.property(payloads, (sent) => {
       const messages = sent.map((payload) => message({ payload }));

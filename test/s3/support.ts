@@ -6,6 +6,7 @@ export function message({ payload = '{}', ...fields } = {}) {
     source: { stream: 'shop', topic: 'orders', partition: 0 },
     offset: 0n,
     timestamp: 1_767_225_600_000_000n,
+    originTimestamp: 0n,
     id: '1',
     headers: [],
     ...fields,

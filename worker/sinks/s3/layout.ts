@@ -3,6 +3,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import type { ResourceOf } from '../../../crds/resources.ts';
 import { compressionOf, type PLACEHOLDERS, type S3Spec } from '../../../crds/s3.ts';
+import type { Slice } from '../../engine/destination.ts';
 import { Fault } from '../../runtime/fault.ts';
 import { type Mark, storedMark } from '../../state/position.ts';
 import type { Message } from '../../iggy/client.ts';
@@ -109,20 +110,21 @@ export function folderSeconds({ pathTemplate }: S3Spec): number | undefined {
 }
 
 /**
- * The first messages, as far as they can be one JSON or raw object with `previous`. Offsets and times only rise within
- * it, so that its last message tells of any other whether the object holds it.
+ * How many of the first messages can be one JSON or raw object with `previous`. Offsets and times only rise within it,
+ * so that its last message tells of any other whether the object holds it.
  */
-export function* leadingRun(messages: Iterable<Message>, s3: S3Spec, previous?: Origin): Generator<Message> {
-  const seconds = folderSeconds(s3);
-  const span = seconds === undefined ? undefined : BigInt(seconds * 1e6);
-  let nextFolderAt: bigint | undefined;
-  for (const message of messages) {
-    const { offset, timestamp } = message;
-    nextFolderAt ??= span && ((previous ?? message).timestamp / span + 1n) * span;
-    if (previous && (offset !== previous.offset + 1n || timestamp < previous.timestamp)) return;
-    if (nextFolderAt !== undefined && timestamp >= nextFolderAt) return;
-    yield (previous = message);
+export function leadingRun({ page, indexes }: Slice, s3: S3Spec, previous?: Mark): number {
+  const span = (folderSeconds(s3) ?? Infinity) * 1e6;
+  const firstOffset = previous ? Number(previous.offset) + 1 : page.offset(indexes[0]!);
+  let time = previous ? Number(previous.timestamp) : page.timestamp(indexes[0]!);
+  const nextFolderAt = time - (time % span) + span;
+  let count = 0;
+  for (; count < indexes.length && page.offset(indexes[count]!) === firstOffset + count; count++) {
+    const timestamp = page.timestamp(indexes[count]!);
+    if (timestamp < time || timestamp >= nextFolderAt) break;
+    time = timestamp;
   }
+  return count;
 }
 
 /** The server time tells a purged topic's offsets from the old ones, and the hash one sink from another. */

@@ -4,12 +4,10 @@ import zlib from 'node:zlib';
 import { compressionOf, type S3Spec } from '../../../crds/s3.ts';
 import type { Slice } from '../../engine/destination.ts';
 import type { Appended, Draft, File } from '../../engine/files/store.ts';
-import type { Message } from '../../iggy/client.ts';
-import { type Mark, markOf, partitionKey } from '../../state/position.ts';
+import { type Mark, partitionKey } from '../../state/position.ts';
 import type { RecordsClaim } from './claim.ts';
 import { leadingRun, metadataFor, objectKey, type Origin } from './layout.ts';
-import { Output } from './output.ts';
-import { encodeRecords, trailerOf } from './records.ts';
+import { appendRecords, trailerOf } from './records.ts';
 import { Spool, spoolOf } from './spool.ts';
 import type { Uploader } from './uploader.ts';
 
@@ -20,15 +18,6 @@ const CONTENT_TYPES: Record<string, string> = {
   gzip: 'application/gzip',
   zstd: 'application/zstd',
 };
-
-/** Encoding never waits, so all drafts share it. */
-const output = new Output();
-
-function* messagesIn({ page, indexes }: Slice, through: number): Generator<Message> {
-  for (const index of indexes)
-    if (page.offset(index) <= through) yield page.message(index);
-    else return;
-}
 
 export function beginsWith(claim: RecordsClaim, { source, offset, timestamp }: Origin): boolean {
   return (
@@ -63,17 +52,18 @@ export class RecordsDraft implements Draft {
 
   append(slice: Slice): Appended {
     const { s3, spool, first } = this;
+    const { page, indexes } = slice;
     // A sink that has changed to Parquet writes no more in the old form than was claimed.
     const through = this.claimed && this.uploader.s3.format === 'parquet' ? this.claimed.through : Infinity;
     // The dead letters of a redrive are of any partition.
-    const isOfSource = partitionKey(slice.page.source) === partitionKey(first.source);
-    const messages = isOfSource ? leadingRun(messagesIn(slice, through), s3, this.last) : [];
-    output.length = 0;
-    const { count, last } = encodeRecords(messages, s3, output, spool.length);
-    spool.append(output.written());
-    if (last) this.last = { ...markOf(last), source: last.source };
+    const isOfSource = partitionKey(page.source) === partitionKey(first.source);
+    const run = isOfSource
+      ? Math.min(leadingRun(slice, s3, this.last), through + 1 - page.offset(indexes[0]!))
+      : 0;
+    const count = run > 0 ? appendRecords({ page, indexes: indexes.subarray(0, run) }, s3, spool) : 0;
+    if (count > 0) this.last = { source: page.source, ...page.mark(indexes[count - 1]!) };
     this.isFull =
-      count < slice.indexes.length || spool.length >= s3.rotation.maxBytes || last!.offset >= through;
+      count < indexes.length || spool.length >= s3.rotation.maxBytes || this.last!.offset >= through;
     return { groups: new Int32Array(count), rejected: [] };
   }
 

@@ -1,15 +1,16 @@
-// The bytes of an object, before compression. A JSON payload is checked and copied, never parsed.
+// The bytes of an object, before compression. A JSON payload is copied to its place and checked there, never parsed.
 import { isUtf8 } from 'node:buffer';
 import type { S3Spec } from '../../../crds/s3.ts';
-import type { Message, PartitionName } from '../../iggy/client.ts';
-import { checkDocument, skipByteOrderMark } from '../../rows/scan/json.ts';
-import { load, MAX_MESSAGE_BYTES, memory } from '../../rows/cells/memory.ts';
+import type { Slice } from '../../engine/destination.ts';
 import { headersJson } from '../../iggy/header-json.ts';
+import type { Page } from '../../iggy/page.ts';
+import { writeFraction, writeInteger } from '../../rows/cells/digits.ts';
+import { copyIn, MAX_MESSAGE_BYTES, memory, OUTPUT, REGISTER, viewOf } from '../../rows/cells/memory.ts';
+import { storeSafeInteger } from '../../rows/cells/numbers.ts';
 import { Malformed } from '../../rows/cells/refusal.ts';
-import { formatMicros } from '../../runtime/timestamp.ts';
-import type { Output } from './output.ts';
+import { checkDocument, skipByteOrderMark } from '../../rows/scan/json.ts';
 
-const { view } = memory;
+const { view, bytes } = memory;
 
 const TAB = 0x09;
 const LINE_FEED = 0x0a;
@@ -18,91 +19,131 @@ const SPACE = 0x20;
 const COMMA = 0x2c;
 const OPEN_ARRAY = 0x5b;
 const OPEN_OBJECT = 0x7b;
-const CLOSE_OBJECT = 0x7d;
-const PAYLOAD_KEY = Buffer.from('"payload":');
+/** Records leave OUTPUT once they take this much, so that they are still in the cache and the largest has room. */
+const CHUNK_BYTES = 256 * 1024;
 
-/** Whether the loaded payload has a byte below the space. Four at a time, this is quicker than two searches. */
-function hasControlByte(end: number): boolean {
-  let borrows = 0;
-  let at = 0;
-  for (; at + 4 <= end; at += 4) {
-    const word = view.getInt32(at, true);
-    borrows |= (word - 0x20202020) & ~word;
-  }
-  for (; at < end; at++) if (view.getUint8(at) < SPACE) return true;
-  return (borrows & 0x80808080) !== 0;
-}
+const constant = (text: string): DataView => viewOf(Buffer.from(text));
+const put = (text: DataView, to: number): number => copyIn(text, 0, text.byteLength, to);
+
+const OFFSET_KEY = constant('"offset":');
+const PAYLOAD_KEY = constant('"payload":');
 
 /** A JSON string cannot hold a line break, so each one can go, and with it the indent that follows. */
-function writeWithoutBreaks(json: Buffer, output: Output): void {
+function removeBreaks(start: number, end: number, to: number): number {
   let inIndent = false;
-  for (let at = 0; at < json.length; at++) {
-    const byte = json[at]!;
+  for (let at = start; at < end; at++) {
+    const byte = view.getUint8(at);
     inIndent = byte === LINE_FEED || byte === RETURN || (inIndent && (byte === SPACE || byte === TAB));
-    if (!inIndent) output.byte(byte);
+    if (!inIndent) view.setUint8(to++, byte);
+  }
+  return to;
+}
+
+/** Writes the records of one slice, one at a time. */
+interface RecordWriter {
+  /** Writes at `to` and returns the end. A record that is not all there sets `rest`. */
+  write(index: number, to: number, isFirst: boolean): number;
+  rest: Buffer | undefined;
+}
+
+class JsonWriter implements RecordWriter {
+  rest: Buffer | undefined;
+  private readonly s3: S3Spec;
+  private readonly page: Page;
+  private readonly payloads: DataView;
+  /** Of all the payloads together, since one search of those costs far less than one of each. */
+  private readonly isAllText: boolean;
+  private readonly hasBreaks: boolean;
+  private readonly closing: string;
+  private readonly closingBytes: DataView;
+  private readonly afterTime: DataView;
+  private second = NaN;
+  private beforeFraction = constant('');
+
+  constructor(s3: S3Spec, { page, indexes }: Slice) {
+    const { stream, topic, partition } = page.source;
+    const all = page.payloads.subarray(page.payloadStart(indexes[0]!), page.payloadEnd(indexes.at(-1)!));
+    this.s3 = s3;
+    this.page = page;
+    this.payloads = viewOf(page.payloads);
+    this.isAllText = isUtf8(all);
+    this.hasBreaks = all.includes(LINE_FEED) || all.includes(RETURN);
+    this.closing = s3.format === 'jsonLines' ? '}\n' : '}';
+    this.closingBytes = constant(this.closing);
+    this.afterTime = constant(
+      `Z","stream":${JSON.stringify(stream)},"topic":${JSON.stringify(topic)},"partition_id":${partition},`,
+    );
+  }
+
+  write(index: number, to: number, isFirst: boolean): number {
+    const { s3, page } = this;
+    if (s3.format === 'jsonArray') view.setUint8(to++, isFirst ? OPEN_ARRAY : COMMA);
+    view.setUint8(to++, OPEN_OBJECT);
+    if (s3.includeMetadata) to = this.writeMetadata(index, to);
+    if (s3.includeHeaders && page.hasHeaders(index))
+      to += bytes.write(`"headers":${headersJson(page.headers(index))},`, to);
+    to = put(PAYLOAD_KEY, to);
+    const end = this.writeJson(page.payloadStart(index), page.payloadEnd(index), to);
+    if (end !== undefined) return put(this.closingBytes, end);
+    const payload = page.payloads.subarray(page.payloadStart(index), page.payloadEnd(index));
+    const text = isUtf8(payload)
+      ? `${JSON.stringify(payload.toString())},"payload_encoding":"text"`
+      : `"${payload.toString('base64')}","payload_encoding":"base64"`;
+    if (text.length < CHUNK_BYTES) return to + bytes.write(text + this.closing, to);
+    this.rest = Buffer.from(text + this.closing);
+    return to;
+  }
+
+  private writeMetadata(index: number, to: number): number {
+    const timestamp = this.page.timestamp(index);
+    const micros = timestamp % 1e6;
+    if (timestamp - micros !== this.second) {
+      this.second = timestamp - micros;
+      this.beforeFraction = constant(
+        `,"timestamp":"${new Date(this.second / 1000).toISOString().slice(0, 19)}`,
+      );
+    }
+    storeSafeInteger(REGISTER, this.page.offset(index), 8);
+    to = put(this.beforeFraction, writeInteger(REGISTER, put(OFFSET_KEY, to)));
+    return put(this.afterTime, writeFraction((micros * 1000) | 0, to, 6));
+  }
+
+  /** Undefined if the payload is not JSON. */
+  private writeJson(from: number, until: number, to: number): number | undefined {
+    if (until - from > MAX_MESSAGE_BYTES) return undefined;
+    const end = copyIn(this.payloads, from, until, to);
+    view.setUint8(end, 0);
+    const start = skipByteOrderMark(to);
+    try {
+      checkDocument(start, end);
+    } catch (thrown) {
+      if (thrown instanceof Malformed) return undefined;
+      throw thrown;
+    }
+    // JSON begins and ends with a whole character, so it is valid UTF-8 if some text around it is.
+    if (!this.isAllText && !isUtf8(bytes.subarray(to, end))) return undefined;
+    return this.hasBreaks || start > to ? removeBreaks(start, end, to) : end;
   }
 }
 
-/** Takes valid UTF-8. If that is not JSON, it writes nothing and returns false. */
-function writeJson(payload: Buffer, output: Output): boolean {
-  if (payload.length > MAX_MESSAGE_BYTES) return false;
-  const end = load(payload, 0);
-  const start = skipByteOrderMark(0);
-  try {
-    checkDocument(start, end);
-  } catch (thrown) {
-    if (thrown instanceof Malformed) return false;
-    throw thrown;
+class RawWriter implements RecordWriter {
+  rest: Buffer | undefined;
+  private readonly page: Page;
+  private readonly payloads: DataView;
+
+  constructor(page: Page) {
+    this.page = page;
+    this.payloads = viewOf(page.payloads);
   }
-  const json = start === 0 ? payload : payload.subarray(start);
-  if (hasControlByte(end)) writeWithoutBreaks(json, output);
-  else output.bytes(json);
-  return true;
-}
 
-function writePayload(payload: Buffer, output: Output): void {
-  output.bytes(PAYLOAD_KEY);
-  if (!isUtf8(payload)) output.text(`"${payload.toString('base64')}","payload_encoding":"base64"`);
-  else if (!writeJson(payload, output))
-    output.text(`${JSON.stringify(payload.toString())},"payload_encoding":"text"`);
-}
-
-type WriteRecord = (message: Message, output: Output) => void;
-
-function metadataWriter({ stream, topic, partition }: PartitionName): WriteRecord {
-  const place = `"stream":${JSON.stringify(stream)},"topic":${JSON.stringify(topic)},"partition_id":${partition}`;
-  // The messages of one send share all but the offset.
-  let sentAt: bigint | undefined;
-  let shared = Buffer.alloc(0);
-  return ({ offset, timestamp }, output) => {
-    if (timestamp !== sentAt) shared = Buffer.from(`,"timestamp":"${formatMicros(timestamp)}",${place},`);
-    sentAt = timestamp;
-    output.ascii(`"offset":${offset}`);
-    output.bytes(shared);
-  };
-}
-
-function jsonWriter(
-  { format, includeMetadata, includeHeaders }: S3Spec,
-  source: PartitionName,
-  before: number,
-): WriteRecord {
-  const writeMetadata = includeMetadata ? metadataWriter(source) : undefined;
-  return (message, output) => {
-    if (format === 'jsonArray') output.byte(before + output.length === 0 ? OPEN_ARRAY : COMMA);
-    output.byte(OPEN_OBJECT);
-    writeMetadata?.(message, output);
-    if (includeHeaders && message.headers.length > 0)
-      output.text(`"headers":${headersJson(message.headers)},`);
-    writePayload(message.payload, output);
-    output.byte(CLOSE_OBJECT);
-    if (format === 'jsonLines') output.byte(LINE_FEED);
-  };
-}
-
-function writeRaw({ payload }: Message, output: Output): void {
-  output.uint32(payload.length);
-  output.bytes(payload);
+  write(index: number, to: number): number {
+    const start = this.page.payloadStart(index);
+    const end = this.page.payloadEnd(index);
+    view.setUint32(to, end - start);
+    if (end - start < CHUNK_BYTES) return copyIn(this.payloads, start, end, to + 4);
+    this.rest = this.page.payloads.subarray(start, end);
+    return to + 4;
+  }
 }
 
 /** What follows the last record. */
@@ -110,30 +151,27 @@ export function trailerOf({ format }: S3Spec): Buffer {
   return Buffer.from(format === 'jsonArray' ? ']' : '');
 }
 
-/**
- * Takes one partition's messages and an empty output. Writes as many as fit an object that has `before` bytes, which
- * for an empty object is at least one.
- */
-export function encodeRecords(
-  messages: Iterable<Message>,
+/** Appends as many messages as fit the object, which for an empty one is at least one. Says how many. */
+export function appendRecords(
+  slice: Slice,
   s3: S3Spec,
-  output: Output,
-  before = 0,
-): { count: number; last: Message | undefined } {
-  const room = s3.rotation.maxBytes - trailerOf(s3).length - before;
-  let write: WriteRecord | undefined;
-  let last: Message | undefined;
-  let count = 0;
-  for (const message of messages) {
-    const start = output.length;
-    write ??= s3.format === 'raw' ? writeRaw : jsonWriter(s3, message.source, before);
-    write(message, output);
-    if (output.length > room && before + start > 0) {
-      output.length = start;
-      break;
-    }
-    last = message;
-    count++;
+  object: { length: number; append(bytes: Buffer): void },
+): number {
+  const { page, indexes } = slice;
+  const writer = s3.format === 'raw' ? new RawWriter(page) : new JsonWriter(s3, slice);
+  const maxBytes = s3.rotation.maxBytes - trailerOf(s3).length;
+  let [count, to] = [0, OUTPUT];
+  for (; count < indexes.length; count++) {
+    const isFirst = object.length === 0 && count === 0;
+    const end = writer.write(indexes[count]!, to, isFirst);
+    const { rest } = writer;
+    if (!isFirst && object.length + end - OUTPUT + (rest?.length ?? 0) > maxBytes) break;
+    to = end;
+    if (!rest && to - OUTPUT < CHUNK_BYTES) continue;
+    object.append(bytes.subarray(OUTPUT, to));
+    if (rest) object.append(rest);
+    [to, writer.rest] = [OUTPUT, undefined];
   }
-  return { count, last };
+  object.append(bytes.subarray(OUTPUT, to));
+  return count;
 }
