@@ -4,13 +4,14 @@ import assert from 'node:assert/strict';
 import { gzipSync } from 'node:zlib';
 import { Arena, PARTITIONS } from './arena.ts';
 import type { Contender } from './contender.ts';
+import { MANY_PARTITIONS, peakWithLargeObjects } from './large-objects.ts';
 import { type BenchOptions, shown, until } from './measure.ts';
 import { STORES } from './other-sinks.ts';
 import { type Relay, startRelay } from './relay.ts';
 import { sparse } from './variants.ts';
-import { columns, toPayload, type Workload } from './workloads.ts';
+import { columns, Random, toPayload, type Workload, workload } from './workloads.ts';
 
-export const SINKS = ['atLeastOnce', 'exactlyOnce', 's3', 'scopedb'] as const;
+export const SINKS = ['atLeastOnce', 'exactlyOnce', 's3', 'parquet', 'scopedb'] as const;
 type Sink = (typeof SINKS)[number];
 
 /** Peak resident memory in MB, for each sink. */
@@ -24,6 +25,8 @@ interface Backlog {
   /** The messages are too large for a row. */
   readonly refused?: boolean;
   readonly sinks?: readonly Sink[];
+  /** Settings for large objects on many partitions. Such a backlog has no stall, and no count of messages. */
+  readonly s3?: Parameters<typeof peakWithLargeObjects>[2];
 }
 
 const STALL_MS = 1000;
@@ -59,25 +62,57 @@ function compressed(megabytes: number, messages: number): Backlog {
   };
 }
 
+function dense(width: number): Workload {
+  const names = Array.from({ length: width }, (_, index) => `c${index}`);
+  const random = new Random();
+  const message = (): object => Object.fromEntries(names.map((name) => [name, random.digits(20, 36)]));
+  return {
+    fields: names.map((name) => ({ name, type: 'STRING' })),
+    payloads: Array.from({ length: 50 }, () => toPayload(message())),
+  };
+}
+
+function largeObjects<S3 extends Backlog['s3'] & {}>(
+  what: string,
+  s3: S3,
+  load = (): Workload => workload('flat'),
+): Backlog {
+  const title = `Objects of 128 MiB from ${MANY_PARTITIONS} partitions, ${what}`;
+  return { title, load, messages: 0, s3, sinks: [s3.format === 'parquet' ? 'parquet' : 's3'] };
+}
+
 export const BACKLOGS: Record<string, Backlog> = {
   columns100: small(100),
-  // A file has no columns.
-  columns500: small(500, ['atLeastOnce', 'exactlyOnce', 'scopedb']),
-  columns5000: small(5000, ['atLeastOnce', 'exactlyOnce', 'scopedb']),
+  // JSON has no columns.
+  columns500: small(500, ['atLeastOnce', 'exactlyOnce', 'parquet', 'scopedb']),
+  columns5000: small(5000, ['atLeastOnce', 'exactlyOnce', 'parquet', 'scopedb']),
   messages5MB: large(5, 24),
   messages8MB: large(7.9, 16),
   messages60MB: { ...large(60, 4), title: 'Messages of 60 MB, too large for a row', refused: true },
   gzip5MB: compressed(5, 24),
   gzip60MB: { ...compressed(60, 100), refused: true },
+  largeLines: largeObjects('`jsonLines`', { format: 'jsonLines' }),
+  largeArrays: largeObjects('`jsonArray` in gzip', { format: 'jsonArray', compression: 'gzip' }),
+  largeRaw: largeObjects('`raw` in zstd', { format: 'raw', compression: 'zstd' }),
+  largeParquet: largeObjects('Parquet', { format: 'parquet' }),
+  largeWide: largeObjects('1,000 full columns', { format: 'parquet', compression: 'none' }, () =>
+    dense(1000),
+  ),
+  largeScattered: largeObjects('times over 5,000 folders', { format: 'parquet', timeColumn: 'created_at' }),
 };
 
-async function peakOf(arena: Arena, sink: Sink, { load: make, messages, refused }: Backlog): Promise<number> {
+async function peakOf(
+  arena: Arena,
+  sink: Sink,
+  { load: make, messages, refused, s3 }: Backlog,
+): Promise<number> {
   const load = make();
+  if (s3) return peakWithLargeObjects(arena, load, s3);
   const topic = await arena.broker.topic('backlog', PARTITIONS, load);
   await topic.fill(messages);
   let relay: Relay;
   let worker: Contender;
-  if (sink === 's3' || sink === 'scopedb') {
+  if (sink === 's3' || sink === 'parquet' || sink === 'scopedb') {
     const store = await STORES[sink](arena, topic, load, false);
     relay = await startRelay(store.url);
     worker = arena.start(sink, topic, store.program(relay.url));
@@ -102,7 +137,7 @@ export async function benchMemory({ quick, wants }: BenchOptions): Promise<Recor
   const figures: Record<string, MemoryFigures> = {};
   for (const [name, backlog] of Object.entries(BACKLOGS).filter(([name]) => wants(name))) {
     const peaks: MemoryFigures = (figures[name] = {});
-    for (const sink of quick ? (['exactlyOnce'] as const) : (backlog.sinks ?? SINKS))
+    for (const sink of quick && !backlog.s3 ? (['exactlyOnce'] as const) : (backlog.sinks ?? SINKS))
       peaks[sink] = shown(
         `${name}, ${sink}`,
         await Arena.with(undefined, (arena) => peakOf(arena, sink, backlog)),

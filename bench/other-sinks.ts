@@ -1,6 +1,11 @@
 // The contenders that write to S3 and to ScopeDB.
 import assert from 'node:assert/strict';
-import { CreateBucketCommand, GetObjectCommand, ListObjectsV2Command } from '@aws-sdk/client-s3';
+import {
+  CreateBucketCommand,
+  GetObjectCommand,
+  ListObjectsV2Command,
+  type S3Client,
+} from '@aws-sdk/client-s3';
 import { startScopeDB } from '../sandbox/scopedb/index.ts';
 import { minio, ROOT_KEY } from '../test/support/minio.ts';
 import { readWithPyarrow } from '../test/support/pyarrow.ts';
@@ -28,21 +33,37 @@ const SCOPEDB_TYPES: Record<string, string> = {
   TIMESTAMP: 'timestamp',
 };
 
-/** The sink's consumer is `s3`. */
-export async function s3Store({ broker }: Arena, topic: Topic): Promise<Store> {
+/** A new bucket in MinIO, and a sink to it with these settings. */
+export async function bucketFor(
+  { broker }: Arena,
+  topic: Topic,
+  consumer: string,
+  settings: object,
+): Promise<Omit<Store, 'check'> & { client: S3Client; Bucket: string }> {
   const { client, url } = await minio();
   const Bucket = broker.stream;
   await client.send(new CreateBucketCommand({ Bucket }));
   // A turn ends with objects that only their age cuts.
-  const s3 = { bucket: Bucket, credentialsSecretRef: { name: 's3' }, rotation: { maxAge: '1s' } };
+  const s3 = {
+    bucket: Bucket,
+    credentialsSecretRef: { name: 's3' },
+    rotation: { maxAge: '1s' },
+    ...settings,
+  };
+  const program: Store['program'] = (endpoint) =>
+    sluiceRun(consumer, topic, {
+      kind: 'S3Sink',
+      spec: { s3: { ...s3, endpoint } },
+      secrets: { s3: ROOT_KEY },
+    });
+  return { client, Bucket, url, program };
+}
+
+/** The sink's consumer is `s3`. */
+async function s3Store(arena: Arena, topic: Topic): Promise<Store> {
+  const { client, Bucket, ...store } = await bucketFor(arena, topic, 's3', {});
   return {
-    url,
-    program: (endpoint) =>
-      sluiceRun('s3', topic, {
-        kind: 'S3Sink',
-        spec: { s3: { ...s3, endpoint } },
-        secrets: { s3: ROOT_KEY },
-      }),
+    ...store,
     async check() {
       const { Contents = [] } = await client.send(new ListObjectsV2Command({ Bucket }));
       const lines: string[] = [];
@@ -60,25 +81,11 @@ export async function s3Store({ broker }: Arena, topic: Topic): Promise<Store> {
 }
 
 /** The sink's consumer is `parquet`. */
-async function parquetStore({ broker }: Arena, topic: Topic, { fields }: Workload): Promise<Store> {
-  const { client, url } = await minio();
-  const Bucket = broker.stream;
-  await client.send(new CreateBucketCommand({ Bucket }));
-  const s3 = {
-    bucket: Bucket,
-    credentialsSecretRef: { name: 's3' },
-    format: 'parquet',
-    schema: { fields: [...fields, ...METADATA_FIELDS] },
-    rotation: { maxAge: '1s' },
-  };
+async function parquetStore(arena: Arena, topic: Topic, { fields }: Workload): Promise<Store> {
+  const settings = { format: 'parquet', schema: { fields: [...fields, ...METADATA_FIELDS] } };
+  const { client, Bucket, ...store } = await bucketFor(arena, topic, 'parquet', settings);
   return {
-    url,
-    program: (endpoint) =>
-      sluiceRun('parquet', topic, {
-        kind: 'S3Sink',
-        spec: { s3: { ...s3, endpoint } },
-        secrets: { s3: ROOT_KEY },
-      }),
+    ...store,
     async check() {
       const { Contents = [] } = await client.send(new ListObjectsV2Command({ Bucket }));
       const files = Contents.filter(({ Key }) => Key?.endsWith('.parquet')).map(async ({ Key }) => {
