@@ -90,7 +90,7 @@ export function markdown({
     ),
     table(
       'Peak memory on a hard backlog, in MB',
-      ['', '`atLeastOnce`', '`exactlyOnce`', 'S3Sink', 'ScopeDBSink'],
+      ['', '`atLeastOnce`', '`exactlyOnce`', 'S3Sink', 'Parquet', 'ScopeDBSink'],
       Object.entries(memory).map(([name, peaks]) => [
         BACKLOGS[name]!.title,
         ...SINKS.map((sink) => peaks[sink]),
@@ -129,6 +129,8 @@ export function markdown({
       'Rows per CPU second': (it) => Number(it.sluice.toPrecision(3)),
       'Times as fast as `pyarrow`, with zstd and no dictionaries in both': (it) => it.vsPyarrow,
       'The same, where `pyarrow` keeps its dictionaries': (it) => it.vsUsualPyarrow,
+      "The first again, with Sluice's temporary files and SHA-256": (it) => it.vsPyarrowWithDisk,
+      'Size of the file, times that of `pyarrow`': (it) => it.size,
     }),
     across(
       'The operator',

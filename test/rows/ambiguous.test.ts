@@ -1,14 +1,18 @@
 // Values that could mean two things, and the settings that say which.
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { setUp } from './encode.ts';
+import { testInParquet } from './parquet-readers.ts';
 
 const ID = { name: 'id', type: 'INT64' };
 const outcomeOf = ({ row, rejected }) => (row ? row.v : `rejected: ${rejected.reason}`);
 const rejected = (words: string) => expect.stringMatching(new RegExp(`^rejected: .*${words}`));
-const outcomes = (column: object, values: string[], rows = {}) =>
-  setUp([{ name: 'v', ...column }], { rows })
-    .encode(values.map((json) => `{"v":${json}}`))
-    .results.map(outcomeOf);
+const seen = [];
+
+function outcomes(column: object, values: string[], rows = {}) {
+  const [fields, payloads] = [[{ name: 'v', ...column }], values.map((json) => `{"v":${json}}`)];
+  seen.push({ fields, payloads, rows });
+  return setUp(fields, { rows }).encode(payloads).results.map(outcomeOf);
+}
 
 test.each([
   ['TIMESTAMP', undefined, '638835858090000000', rejected('format')],
@@ -167,3 +171,5 @@ test.each([
     { index: 0, column: 'at', reason: expect.stringContaining('expired') },
   ]);
 });
+
+testInParquet(seen);

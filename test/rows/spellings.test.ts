@@ -1,10 +1,15 @@
 import protobuf from 'protobufjs';
 import { expect, test } from 'vitest';
 import { columns, outcomes } from './outcomes.ts';
+import { testInParquet } from './parquet-readers.ts';
+
+const seen = [];
 
 async function stored(column, json, rows = {}) {
   const field = typeof column === 'string' ? { type: column } : column;
-  const [result] = await outcomes([{ name: 'v', ...field }], rows, [`{"v":${json}}`]);
+  const [fields, payloads] = [[{ name: 'v', ...field }], [`{"v":${json}}`]];
+  seen.push({ fields, payloads, rows });
+  const [result] = await outcomes(fields, rows, payloads);
   return Array.isArray(result) ? result[0].v : new Error(result.reason);
 }
 
@@ -135,3 +140,5 @@ test("Protobuf's enums, durations and maps fit the columns that people give them
     }),
   ).toEqual([[{ level: '7', took: '3.5', wait: '0-0 0 -1:2:5.001', sizes: [{ key: 'a', value: 1 }] }]]);
 });
+
+testInParquet(seen);

@@ -4,6 +4,7 @@ import { writeService } from '../../sandbox/bigquery/protocol.ts';
 import { appendRequest } from '../../worker/sinks/bigquery/write/append-request.ts';
 import { readWithPyarrow } from '../support/pyarrow.ts';
 import { forPyarrow, setUp } from './encode.ts';
+import { expectSameInParquet } from './parquet-readers.ts';
 
 const range = (type: string) => ({ type: 'RANGE', rangeElementType: { type } });
 /** A column, a value for it, and what is stored if that is spelled differently. */
@@ -44,7 +45,7 @@ async function store(fields: any[], payloads: object[], format = 'arrow') {
   return { batches, stored: await rows() };
 }
 
-test('the stand-in and pyarrow take every type in every mode, under flexible names', async () => {
+test('the stand-in, pyarrow and DuckDB take every type in every mode, under flexible names', async () => {
   const name = (at: number) => `größe-${at} #`;
   const inMode = (mode: string) => TYPES.map(([column], at) => ({ name: name(at), mode, ...column }));
   const record = (value: (type: (typeof TYPES)[number]) => unknown) =>
@@ -67,6 +68,7 @@ test('the stand-in and pyarrow take every type in every mode, under flexible nam
   expect(stored).toEqual(rows);
   expect((await store(fields, [{}, full(([, sent]) => sent)], 'protobuf')).stored).toEqual(rows);
   expect(readWithPyarrow(batches.map(forPyarrow))).toEqual(rows);
+  await expectSameInParquet([{ fields, payloads: ['{}', JSON.stringify(full(([, sent]) => sent))] }]);
 });
 
 test.each(['arrow', 'protobuf'])(

@@ -1,10 +1,15 @@
 import { expect, test } from 'vitest';
 import { setUp } from './encode.ts';
+import { testInParquet } from './parquet-readers.ts';
 
 /** A value as JSON text, and what is stored; or a pattern, for the reason why it is rejected. */
 type Case = [json: string, outcome: unknown];
 
+const seen = [];
+
 function cases(title: string, column: object, list: Case[], rows = {}) {
+  for (const [json] of list)
+    seen.push({ fields: [{ name: 'v', ...column }], payloads: [`{"v":${json}}`], rows });
   const outcomeOf = (json: string, format = 'arrow') =>
     setUp([{ name: 'v', ...column }], { rows, format }).one(`{"v":${json}}`);
   const isRejected = ([, outcome]: Case) => outcome instanceof RegExp;
@@ -251,3 +256,5 @@ cases(
   ],
   { unknownFields: 'ignore' },
 );
+
+testInParquet(seen);

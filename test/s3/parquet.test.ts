@@ -1,15 +1,9 @@
 // Parquet as DuckDB and pyarrow read it.
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
-import { rowsSpec } from '../../crds/rows.ts';
-import { s3Spec } from '../../crds/s3.ts';
-import { ParquetDraft } from '../../worker/sinks/s3/parquet/draft.ts';
-import { emptyParquet } from '../../worker/sinks/s3/parquet/encode.ts';
-import { ParquetTable } from '../../worker/sinks/s3/parquet/table.ts';
-import { columns, Dice, object } from '../rows/arbitraries.ts';
-import { message, setUp, sliceOf } from '../rows/encode.ts';
+import { expect, test } from 'vitest';
+import { emptyParquet } from '../../worker/sinks/s3/parquet/file.ts';
+import { columns, Dice, object, SCALAR_TYPES, scalarColumn, settings, value } from '../rows/arbitraries.ts';
+import { message } from '../rows/encode.ts';
+import { expectSameInParquet, objectsOf, saved } from '../rows/parquet-readers.ts';
 import { readWithPyarrow } from '../support/pyarrow.ts';
 import { createRig, expectProblem, range } from '../support/rig.ts';
 import { parquetTarget, query } from '../support/targets/s3.ts';
@@ -17,53 +11,87 @@ import { parquetTarget, query } from '../support/targets/s3.ts';
 const parquetRig = (spec = {}) => createRig({ createTarget: parquetTarget, spec });
 const AT = [{ name: 'at', type: 'TIMESTAMP' }];
 
-/** The objects of one draft. The messages arrived on 2025-05-23. */
-async function objectsOf(fields, payloads, settings = {}, rows) {
-  const s3 = {
-    ...s3Spec.parse({ bucket: 'lake', pathTemplate: '', ...settings.s3 }),
-    format: 'parquet',
-    schema: { fields },
-    timeColumn: settings.timeColumn,
-  };
-  const table = new ParquetTable({ s3, rows }, undefined);
-  await table.prepare();
-  const file = ({ body }, { key }) => ({ key, parquet: body.read(0, Buffer.alloc(body.length)) });
-  const draft = new ParquetDraft({ s3, consumer: 'sink', file }, table);
-  const { page, indexes } = sliceOf(payloads);
-  for (let next = 0; next < indexes.length;)
-    next += draft.append({ page, indexes: indexes.subarray(next) }, false).groups.length;
-  const objects = [];
-  for (const groups of draft.plan()) objects.push(await draft.finish(groups));
-  draft.discard();
-  return { objects, table };
-}
-
-function saved(bytes) {
-  const folder = mkdtempSync(join(tmpdir(), 'sluice-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  writeFileSync(join(folder, 'rows.parquet'), bytes);
-  return `'${join(folder, 'rows.parquet')}'`;
-}
-
 const foldersOf = ({ objects }) => objects.map(({ key }) => key.slice(0, key.lastIndexOf('/')));
 
-test("pyarrow finds a table's rows, for random schemas and messages", async () => {
-  const [files, expected] = [[], []];
+test("pyarrow and DuckDB find a table's rows, for random schemas and messages, however those are batched", async () => {
   const withoutDefaults = (fields) =>
     fields?.map((field) => ({
       ...field,
       defaultValueExpression: undefined,
       fields: withoutDefaults(field.fields),
     }));
-  for (const seed of range(0, 60)) {
+  const cases = range(0, 60).map((seed) => {
     const dice = new Dice(seed);
     const fields = withoutDefaults(columns(dice));
     const payloads = Array.from({ length: 50 }, () => object(dice, fields));
-    expected.push(...setUp(fields).encode(payloads).rows.filter(Boolean));
-    files.push(...(await objectsOf(fields, payloads)).objects);
-  }
-  expect(expected.length).toBeGreaterThan(1000);
-  expect(readWithPyarrow(files)).toEqual(expected);
+    const s3 = { compression: dice.pick(['none', 'gzip', 'zstd']) };
+    return { fields, payloads, s3, perAppend: dice.pick([1, 7, 50]) };
+  });
+  expect(await expectSameInParquet(cases)).toBeGreaterThan(1000);
+});
+
+test('pyarrow and DuckDB find random values of every type, and decimals of every precision', async () => {
+  const dice = new Dice(1);
+  const ofTypes = [...SCALAR_TYPES, ...SCALAR_TYPES].map((type) => {
+    const column = { name: 'v', ...scalarColumn(dice, type) };
+    return {
+      fields: [column],
+      payloads: range(0, 100).map(() => `{"v":${value(dice, column)}}`),
+      rows: settings(dice),
+    };
+  });
+  const decimals = range(1, 76).map((precision) => {
+    const scale = precision >> 1;
+    const most = `${'9'.repeat(precision - scale)}.${'9'.repeat(scale)}0`;
+    const payloads = [1, most, -1, `-${most}`, 0].map((v) => `{"v":${v}}`);
+    return { fields: [{ name: 'v', type: 'BIGNUMERIC', precision, scale }], payloads };
+  });
+  expect(await expectSameInParquet([...ofTypes, ...decimals])).toBeGreaterThan(1500);
+});
+
+test('a large file has several row groups of several pages, each with its statistics', async () => {
+  const fields = [
+    { name: 'n', type: 'INT64' },
+    { name: 'text', type: 'STRING' },
+    { name: 'flags', type: 'BOOL', mode: 'REPEATED' },
+  ];
+  const payloads = range(0, 2000).map((n) =>
+    JSON.stringify({
+      n: n % 9 ? (n * 7919) % 20_011 : null,
+      text: `${n}-`.repeat(1 + 8 * (n % 500)),
+      flags: [n % 3 > 0],
+    }),
+  );
+  const [{ parquet }] = (await objectsOf(fields, payloads, { s3: { compression: 'none' } })).objects;
+  expect(
+    await query(`SELECT num_row_groups > 1 AS several FROM parquet_file_metadata(${saved(parquet)})`),
+  ).toEqual([{ several: true }]);
+  expect(await expectSameInParquet([{ fields, payloads, s3: { compression: 'none' } }])).toBe(2000);
+});
+
+test('bounds hold for strings that are cut short, and a NaN leaves none', async () => {
+  const of = (type, values) => ({
+    fields: [{ name: 'v', type }],
+    payloads: values.map((v) => JSON.stringify({ v })),
+  });
+  await expectSameInParquet([
+    of('STRING', ['é'.repeat(40), `a${'é'.repeat(40)}`]),
+    of('STRING', ['\u{10ffff}'.repeat(20), '\u{10ffff}'.repeat(21), '']),
+    of('BYTES', ['/'.repeat(100), '/'.repeat(104), 'AA==']),
+    of('FLOAT64', [0, '-0']),
+    of('FLOAT64', [1, 'NaN', 2]),
+  ]);
+});
+
+test('a message whose row does not fit a batch is rejected alone', async () => {
+  const fields = [{ name: 'v', type: 'BIGNUMERIC', mode: 'REPEATED' }];
+  const { objects, rejected } = await objectsOf(fields, [
+    '{"v":[1]}',
+    `{"v":[${Array(330_000).fill(1)}]}`,
+    '{}',
+  ]);
+  expect(rejected).toMatchObject([{ index: 1, cause: 'tooLarge' }]);
+  expect(readWithPyarrow(objects)).toEqual([{ v: ['1'] }, { v: [] }]);
 });
 
 test.each([
@@ -106,7 +134,8 @@ test('DuckDB reads lists, structs, bytes and JSON, with zstd and statistics, als
   ];
   const payloads = ['{"id":7,"items":[{"tags":["a","b"]},{}],"key":"AP8=","more":{"n":1.10}}', '{"id":3}'];
   const { objects, table } = await objectsOf(fields, payloads);
-  const [empty, file] = [saved(emptyParquet(table.arrowSchema())), saved(objects[0].parquet)];
+  expect(readWithPyarrow([{ parquet: emptyParquet(table.schema) }])).toEqual([]);
+  const [empty, file] = [saved(emptyParquet(table.schema)), saved(objects[0].parquet)];
   expect(await query(`SELECT items, hex(key) AS key, more FROM read_parquet([${empty}, ${file}])`)).toEqual([
     { items: [{ tags: ['a', 'b'] }, { tags: [] }], key: '00FF', more: '{"n":1.10}' },
     { items: [], key: null, more: null },
@@ -146,7 +175,7 @@ test('stray times share one object, and times that are near or common keep their
 test('a message whose rows are of several folders is in none of them', async () => {
   const payloads = ['{"at":"2025-05-22"}\n{"at":"2025-05-22"}', '{"at":"2025-05-22"}\n{"at":"2025-05-23"}'];
   const settings = { s3: { pathTemplate: '{date}' }, timeColumn: 'at' };
-  expect(foldersOf(await objectsOf(AT, payloads, settings, rowsSpec.parse({ lines: true })))).toEqual([
+  expect(foldersOf(await objectsOf(AT, payloads, { ...settings, rows: { lines: true } }))).toEqual([
     '2025-05-22',
     'other',
   ]);

@@ -6,6 +6,7 @@ import math
 import sys
 
 import pyarrow as pa
+from pyarrow import parquet
 
 
 def instant(ticks, decimals):
@@ -47,12 +48,40 @@ def read(schema, record_batch):
     return [show(row) for row in batch.to_struct_array()]
 
 
-def read_parquet(file):
-    from pyarrow import parquet
+def leaves(array):
+    if pa.types.is_struct(array.type):
+        return [leaf for member in array.flatten() for leaf in leaves(member)]
+    return leaves(array.flatten()) if pa.types.is_list(array.type) else [array]
 
-    table = parquet.ParquetFile(pa.BufferReader(base64.b64decode(file))).read(use_threads=False)
-    table.validate(full=True)
-    return [show(row) for row in table.to_struct_array()]
+
+def check_statistics(group, rows):
+    """Holds a row group's statistics against each column's values, or against those that pyarrow writes for them."""
+    for position, leaf in enumerate(leaves(rows)):
+        found, values = group.column(position).statistics, leaf.drop_null()
+        assert found.null_count == group.column(position).num_values - len(values), found
+        if len(values) == 0 or pa.types.is_floating(leaf.type) and any(map(math.isnan, values.to_pylist())):
+            assert not found.has_min_max, found
+            continue
+        if found.physical_type == "BYTE_ARRAY":
+            texts = values.cast(pa.binary()).to_pylist()
+            bounds, exact = (found.min_raw, found.max_raw), (min(texts), max(texts))
+            assert exact[0].startswith(bounds[0]) and exact[1] <= bounds[1], (bounds, exact)
+            assert all(bound == value or len(value) > 64 for bound, value in zip(bounds, exact)), (bounds, exact)
+            continue
+        copy = pa.BufferOutputStream()
+        parquet.write_table(pa.table({"v": values}), copy)
+        wanted = parquet.read_metadata(pa.BufferReader(copy.getvalue())).row_group(0).column(0).statistics
+        bounds = ("min", "max") if pa.types.is_decimal(leaf.type) else ("min_raw", "max_raw")
+        assert all(repr(getattr(found, bound)) == repr(getattr(wanted, bound)) for bound in bounds), (found, wanted)
+
+
+def read_parquet(content):
+    file = parquet.ParquetFile(pa.BufferReader(base64.b64decode(content)))
+    for group in range(file.num_row_groups):
+        rows = file.read_row_group(group, use_threads=False).to_struct_array().combine_chunks()
+        rows.validate(full=True)
+        check_statistics(file.metadata.row_group(group), rows)
+        yield from map(show, rows)
 
 
 files = json.load(sys.stdin)

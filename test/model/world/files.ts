@@ -1,6 +1,5 @@
 // A bucket in memory, behind the worker's own S3 destination.
-import { tableFromIPC } from 'apache-arrow';
-import { readParquet } from 'parquet-wasm/node';
+import { parquetReadObjects } from 'hyparquet';
 import { malformedMessage } from '../../../worker/rows/cells/refusal.ts';
 import { copyPayload, preceded } from '../../../worker/rows/decode/decoder.ts';
 import { Fault } from '../../../worker/runtime/fault.ts';
@@ -23,8 +22,9 @@ export const PARQUET = {
   rows: { unknownFields: 'ignore', where: [{ path: '$.flaw', operator: 'NotIn', values: ['skipped'] }] },
 };
 
-function idsIn(key, bytes) {
-  if (key.endsWith('.parquet')) return [...tableFromIPC(readParquet(bytes).intoIPCStream()).getChild('id')];
+async function idsIn(key, bytes) {
+  if (key.endsWith('.parquet'))
+    return (await parquetReadObjects({ file: new Uint8Array(bytes).buffer })).map(({ id }) => id);
   return `${bytes}`
     .trim()
     .split('\n')
@@ -46,20 +46,21 @@ export class Files {
     return this.hasRows ? flaw : undefined;
   }
 
-  put({ key, metadata, conditional }, bytes) {
+  put({ key, metadata, conditional }, ids) {
     if (this.troubles.size > 0) throw new Fault('PermissionDenied', 'The bucket is forbidden.');
     if (this.objects.has(key)) return conditional ? 'exists' : 'stored';
     this.objects.set(key, metadata);
-    this.ids.push(...idsIn(key, bytes));
+    this.ids.push(...ids);
     return 'stored';
   }
 
   destination(link, { spec }) {
     const call = (name, work) => link.call({ name }, work, () => Promise.reject(UNAVAILABLE));
     const bucket = {
-      put: ({ body, ...object }) => {
+      put: async ({ body, ...object }) => {
         const bytes = Buffer.isBuffer(body) ? body : body.read(0, Buffer.alloc(body.length));
-        return call('append', () => this.put(object, bytes));
+        const ids = await idsIn(object.key, bytes);
+        return call('append', () => this.put(object, ids));
       },
       metadataOf: (key) => call('head', () => this.objects.get(key)),
     };

@@ -216,16 +216,16 @@ function takeOutput(end: number): Uint8Array {
 }
 
 /**
- * Halves the messages until each batch fits `maxBytes` together with the schema. An attempt stops at the limit, so the
- * failed ones cost no more than the rest.
+ * Halves the messages until `write` gives the end of a batch at OUTPUT for each part. An attempt stops at the limit, so
+ * the failed ones cost no more than the rest.
  */
-export function writeBatches(
-  arrow: ArrowSchema,
+export function inHalves(
+  write: (records: readonly number[]) => number | undefined,
   { records, indexes }: Group,
   maxBytes: number,
   reject: Reject,
 ): Batch[] {
-  const end = writeBatch(arrow.template, arrow.fields, records, maxBytes - arrow.schema.length);
+  const end = write(records);
   if (end !== undefined) return [{ bytes: takeOutput(end), indexes }];
   if (indexes[0] === indexes.at(-1)) {
     reject(indexes[0]!, tooLarge(requestFull(maxBytes).reason));
@@ -234,11 +234,17 @@ export function writeBatches(
   const middle = indexes[records.length >> 1]!;
   const half = indexes.indexOf(middle) || indexes.lastIndexOf(middle) + 1;
   return [[0, half], [half]].flatMap(([from, to]) =>
-    writeBatches(
-      arrow,
-      { records: records.slice(from, to), indexes: indexes.slice(from, to) },
-      maxBytes,
-      reject,
-    ),
+    inHalves(write, { records: records.slice(from, to), indexes: indexes.slice(from, to) }, maxBytes, reject),
+  );
+}
+
+/** Each batch fits `maxBytes` together with the schema. */
+export function writeBatches(arrow: ArrowSchema, group: Group, maxBytes: number, reject: Reject): Batch[] {
+  const room = maxBytes - arrow.schema.length;
+  return inHalves(
+    (records) => writeBatch(arrow.template, arrow.fields, records, room),
+    group,
+    maxBytes,
+    reject,
   );
 }

@@ -52,11 +52,7 @@ function arrowType(builder: Builder, { kind, decimal, nanoseconds }: Field): [ty
     case 'decimal':
       return [
         TYPE.decimal,
-        [
-          decimal.storedPrecision ?? (decimal.bytes === 16 ? 38 : 76),
-          decimal.storedScale,
-          8 * decimal.bytes,
-        ].map(int32),
+        [decimal.bytes === 16 ? 38 : 76, decimal.storedScale, 8 * decimal.bytes].map(int32),
       ];
     case 'bool':
       return [TYPE.bool, []];

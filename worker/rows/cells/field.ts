@@ -28,8 +28,6 @@ export interface DecimalType {
   readonly scale: number;
   /** The value is stored as a whole number of units this many places after the point. */
   readonly storedScale: number;
-  /** The digits that the store is told of. By default all that `bytes` can hold. */
-  readonly storedPrecision?: number;
   readonly bytes: number;
   readonly halfEven: boolean;
 }

@@ -1,6 +1,7 @@
 import zlib from 'node:zlib';
 import { consumerName } from '../../../crds/names.ts';
 import type { ResourceOf } from '../../../crds/resources.ts';
+import { compressionOf } from '../../../crds/s3.ts';
 import { Fault } from '../../runtime/fault.ts';
 import { createSink } from '../sink.ts';
 import type { Worker, WorkerOptions } from '../../worker.ts';
@@ -13,7 +14,7 @@ import { Probe } from './probe.ts';
 export function createWorker(options: WorkerOptions<ResourceOf<'S3Sink'>>): Worker {
   const { resource, mounts, shard } = options;
   const { s3, retry, delivery } = resource.spec;
-  if (s3.compression === 'zstd' && s3.format !== 'parquet' && !('zstdCompress' in zlib)) {
+  if (compressionOf(s3) === 'zstd' && !('zstdCompress' in zlib)) {
     const message = `zstd needs Node 22.15 or later, and this is ${process.versions.node}. Upgrade Node, or set spec.s3.compression to gzip.`;
     throw new Fault('Unsupported', message);
   }

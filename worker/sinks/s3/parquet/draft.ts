@@ -1,13 +1,15 @@
-// Parquet objects while they grow. The rows of all folders wait in one temporary file, as Arrow record batches, and
+// Parquet objects while they grow. The rows of all folders wait in one temporary file, as batches, and
 // become Parquet one folder at a time.
 import { compressionOf } from '../../../../crds/s3.ts';
 import type { Slice } from '../../../engine/destination.ts';
 import { type Appended, type Draft, type File, NO_GROUP } from '../../../engine/files/store.ts';
-import { acquire, recycle } from '../../../runtime/release.ts';
+import { recycle, release } from '../../../runtime/release.ts';
+import { Semaphore } from '../../../runtime/semaphore.ts';
 import { partitionKey } from '../../../state/position.ts';
 import { folderSeconds, parquetKey, parquetMetadata } from '../layout.ts';
-import { Spool } from '../spool.ts';
+import { Spool, spoolOf } from '../spool.ts';
 import { PARQUET_TYPE, type Uploader } from '../uploader.ts';
+import { emptyParquet, parquetFile, SECTION_BYTES, type Stretch } from './file.ts';
 import { bySource, type Folder, strayFolders } from './folders.ts';
 import type { ParquetTable } from './table.ts';
 
@@ -19,11 +21,11 @@ interface Rows extends Folder {
   readonly stretches: number[];
 }
 
-const PASS_BYTES = 1024 * 1024;
+export const PASS_BYTES = 1024 * 1024;
 const MAX_FOLDERS = 4096;
 
-/** The library is megabytes of WebAssembly, which only a sink of Parquet should load. */
-let encoding: Promise<typeof import('./encode.ts')> | undefined;
+/** A file that is being made holds a row group in memory. */
+const oneAtATime = new Semaphore(1);
 
 /** The first messages, as far as their server times are of one period. */
 function leadingPeriod({ page, indexes }: Slice, seconds: number): { slice: Slice; period: number } {
@@ -77,7 +79,7 @@ export class ParquetDraft implements Draft {
       folder.rows += indexes.length;
       const { stretches } = folder;
       const isAdjacent =
-        stretches.at(-1) === spool.length && spool.length + bytes.length - stretches.at(-2)! <= PASS_BYTES;
+        stretches.at(-1) === spool.length && spool.length + bytes.length - stretches.at(-2)! <= SECTION_BYTES;
       if (isAdjacent) stretches.pop();
       else stretches.push(spool.length);
       spool.append(bytes);
@@ -98,16 +100,16 @@ export class ParquetDraft implements Draft {
   async finish(groups: readonly number[]): Promise<File> {
     const { uploader } = this;
     const { s3, consumer } = uploader;
-    const { emptyParquet, writeParquet } = await (encoding ??= import('./encode.ts'));
     const all = [...this.folders.values()];
     const folders = groups.map((group) => all[group]!);
     const { first, millis } = folders[0]!;
     const key = parquetKey(s3, consumer, first, this.strays.has(folders[0]!) ? null : millis);
     const rows = folders.reduce((sum, folder) => sum + folder.rows, 0);
-    const schema = this.table.arrowSchema();
+    const { schema } = this.table;
+    const chunks = parquetFile(schema, this.stretchesOf(folders), compressionOf(s3));
     this.body?.close();
-    const body = (this.body = await writeParquet(this.streams(schema, folders), rows, compressionOf(s3)));
-    const claim = { bucket: s3.bucket, key, empty: Buffer.from(emptyParquet(schema)).toString('base64') };
+    const body = (this.body = await oneAtATime.run(() => spoolOf(chunks, release)));
+    const claim = { bucket: s3.bucket, key, empty: emptyParquet(schema).toString('base64') };
     return uploader.file({ body, contentType: PARQUET_TYPE, metadata: parquetMetadata(rows) }, claim);
   }
 
@@ -126,15 +128,11 @@ export class ParquetDraft implements Draft {
     return folders.get(key)!;
   }
 
-  private *streams(schema: Uint8Array, folders: readonly Rows[]): Generator<Uint8Array> {
+  private *stretchesOf(folders: readonly Rows[]): Generator<Stretch> {
     for (const { stretches } of folders) {
       for (let at = 0; at < stretches.length; at += 2) {
-        const length = schema.length + stretches[at + 1]! - stretches[at]!;
-        const buffer = acquire(length);
-        buffer.set(schema);
-        this.spool.read(stretches[at]!, buffer.subarray(schema.length, length));
-        yield buffer.subarray(0, length);
-        recycle(buffer);
+        const start = stretches[at]!;
+        yield { length: stretches[at + 1]! - start, copyTo: (target) => this.spool.read(start, target) };
       }
     }
   }

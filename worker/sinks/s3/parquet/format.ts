@@ -1,14 +1,16 @@
-// Rows as Arrow record batches, one for each period of their time column. A period is the span of one folder.
-import { type ArrowSchema, fixedBytes, type Group, writeBatches } from '../../../rows/arrow/columns.ts';
-import { batchTemplate, schemaMessage } from '../../../rows/arrow/ipc.ts';
-import { type Field, secondsOf, State, stateOf } from '../../../rows/cells/field.ts';
+// Rows as batches, one for each period of their time column. A period is the span of one folder.
+import { fixedBytes, type Group, inHalves } from '../../../rows/arrow/columns.ts';
+import { type Field, flattened, secondsOf, State, stateOf } from '../../../rows/cells/field.ts';
 import { OUTPUT, OUTPUT_END } from '../../../rows/cells/memory.ts';
 import type { Batch, Format, Reject } from '../../../rows/store.ts';
+import { PIECE_HEADER_BYTES, writeBatch } from './batch.ts';
 
 export interface PeriodBatch extends Batch {
   /** Counted from 1970. It is null without a time, and for a message whose rows are of several periods. */
   readonly period: number | null;
 }
+
+type PeriodGroup = Group & Pick<PeriodBatch, 'period'>;
 
 /** The field of a dotted name, and where its cell lies in a record. */
 export function findField(root: Field, name: string): { field: Field; offset: number } | undefined {
@@ -23,15 +25,17 @@ export function findField(root: Field, name: string): { field: Field; offset: nu
 export class PeriodFormat implements Format<PeriodBatch> {
   readonly isColumnar = true;
   bytes = 0;
-  private readonly arrow: ArrowSchema;
+  private readonly root: Field;
+  private readonly emptyBatchBytes: number;
   private readonly emptyRowBytes: number;
   private readonly time: { readonly offset: number; readonly seconds: number } | undefined;
-  private groups = new Map<PeriodBatch['period'], Group>();
+  private groups = new Map<PeriodBatch['period'], PeriodGroup>();
+  private last: PeriodGroup | undefined;
 
   constructor(root: Field, timeColumn: string | undefined, seconds: number | undefined) {
-    const fields = root.children;
     const time = timeColumn === undefined ? undefined : findField(root, timeColumn);
-    this.arrow = { fields, schema: schemaMessage(fields), template: batchTemplate(fields) };
+    this.root = root;
+    this.emptyBatchBytes = PIECE_HEADER_BYTES * flattened(root.children).length;
     this.emptyRowBytes = Math.ceil(fixedBytes(root));
     this.time = time && seconds ? { offset: time.offset, seconds } : undefined;
   }
@@ -39,11 +43,12 @@ export class PeriodFormat implements Format<PeriodBatch> {
   add(records: readonly number[], index: number, sourceBytes: number): void {
     let period = this.periodOf(records[0]!);
     for (let row = 1; row < records.length; row++) if (this.periodOf(records[row]!) !== period) period = null;
-    let group = this.groups.get(period);
+    let group = period === this.last?.period ? this.last : this.groups.get(period);
     if (!group) {
-      this.groups.set(period, (group = { records: [], indexes: [] }));
-      this.bytes += this.arrow.template.bytes.length;
+      this.groups.set(period, (group = { period, records: [], indexes: [] }));
+      this.bytes += this.emptyBatchBytes;
     }
+    this.last = group;
     for (let row = 0; row < records.length; row++) {
       group.records.push(records[row]!);
       group.indexes.push(index);
@@ -54,9 +59,11 @@ export class PeriodFormat implements Format<PeriodBatch> {
   flush(reject: Reject): PeriodBatch[] {
     const { groups } = this;
     this.groups = new Map();
+    this.last = undefined;
     this.bytes = 0;
+    const write = (records: readonly number[]): number | undefined => writeBatch(this.root, records);
     return [...groups].flatMap(([period, group]) =>
-      writeBatches(this.arrow, group, OUTPUT_END - OUTPUT, reject).map((batch) => ({ ...batch, period })),
+      inHalves(write, group, OUTPUT_END - OUTPUT, reject).map((batch) => ({ ...batch, period })),
     );
   }
 

@@ -10,17 +10,12 @@ import { folderSeconds } from '../layout.ts';
 import { findField, type PeriodBatch, PeriodFormat } from './format.ts';
 
 const NAME = 'spec.s3.schema';
-/** Most readers take no wider decimal. */
-const DIGITS_IN_16_BYTES = 38;
 
-/** A file says what precision and scale its decimals have, so they are stored as declared. */
+/** A file says what scale its decimals have, so they are stored as declared. */
 function asDeclared(field: FieldSpec): FieldSpec {
   const { decimal, children } = field;
   if (children) return { ...field, children: children.map(asDeclared) };
-  if (!decimal) return field;
-  const { precision, scale } = decimal;
-  const bytes = precision <= DIGITS_IN_16_BYTES ? 16 : 32;
-  return { ...field, decimal: { ...decimal, storedPrecision: precision, storedScale: scale, bytes } };
+  return decimal ? { ...field, decimal: { ...decimal, storedScale: decimal.scale } } : field;
 }
 
 function defaultProblems({ name, defaultValueExpression, fields = [] }: Column, parent = ''): string[] {

@@ -2,12 +2,12 @@
 import type { ResourceOf } from '../../../../crds/resources.ts';
 import { rowsOf } from '../../../../crds/rows.ts';
 import type { Destination, Encoder, Slice, Target } from '../../../engine/destination.ts';
-import { schemaMessage } from '../../../rows/arrow/ipc.ts';
 import { type Decoder, decoderSource } from '../../../rows/decode/decoder.ts';
 import { type Pass, RowEncoder } from '../../../rows/encoder.ts';
 import type { Mounts } from '../../../runtime/mounts.ts';
 import type { PeriodBatch } from './format.ts';
 import { declaredLayout } from './layout.ts';
+import { type ParquetSchema, parquetSchema } from './schema.ts';
 
 type Spec = Pick<ResourceOf<'S3Sink'>['spec'], 's3' | 'rows'>;
 
@@ -20,6 +20,7 @@ export class ParquetTable implements Target {
   private readonly unknownFields = new Set<string>();
   private schemaValid: boolean | null = null;
   private rowEncoder: RowEncoder<PeriodBatch> | undefined;
+  private ownSchema: ParquetSchema | undefined;
   private decode: Decoder | undefined;
 
   constructor(spec: Spec, mounts: Mounts) {
@@ -27,7 +28,7 @@ export class ParquetTable implements Target {
     this.decoder = decoderSource(rowsOf(spec), mounts);
   }
 
-  /** Must have resolved before `encode` or `arrowSchema` is called. Rejects with a Fault. */
+  /** Must have resolved before `encode` or `schema` is used. Rejects with a Fault. */
   async prepare(): Promise<void> {
     const { s3 } = this.spec;
     try {
@@ -38,8 +39,8 @@ export class ParquetTable implements Target {
     this.decode = await this.decoder();
   }
 
-  arrowSchema(): Uint8Array {
-    return schemaMessage(this.rowEncoder!.root.children);
+  get schema(): ParquetSchema {
+    return (this.ownSchema ??= parquetSchema(this.rowEncoder!.root));
   }
 
   encode(slices: readonly Slice[], maxBytes: number): Pass<PeriodBatch> {
