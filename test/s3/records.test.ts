@@ -93,9 +93,8 @@ function rawPayloads(content) {
 function expectRecords(records, sent) {
   expect(records).toHaveLength(sent.length);
   records.forEach(({ payload, payload_encoding: encoding }, index) => {
-    const found = encoding ? Buffer.from(payload, encoding === 'text' ? 'utf8' : 'base64') : payload;
-    if (encoding) expect(found.equals(sent[index])).toBe(true);
-    else expect(found).toEqual(JSON.parse(sent[index]));
+    const found = encoding ? hex(Buffer.from(payload, encoding === 'text' ? 'utf8' : 'base64')) : payload;
+    expect(found).toEqual(encoding ? hex(sent[index]) : JSON.parse(sent[index]));
   });
 }
 
