@@ -103,6 +103,13 @@ test.each([
   expect(worker.report().problems).toMatchObject([{ reason: 'PossibleDuplicates' }]);
 });
 
+test('checkpoints that are lost together with their worker are reported by the next', async () => {
+  const { world } = await running({ spec: ONCE, messages: many(3) });
+  world.iggy.topics.delete(CHECKPOINTS);
+  await crash(world);
+  expect(world.reported).toContain('PossibleDuplicates');
+});
+
 test('a stored offset that is past the checkpoint counts', async () => {
   const { world, store } = await running({ spec: ONCE, messages: many(3) });
   const { length } = world.iggy.partition(OWN).messages;

@@ -38,7 +38,8 @@ export function reportLostCheckpoints({
   problems,
 }: Pick<Needs, 'spec' | 'destination' | 'problems'>): void {
   if (spec.delivery !== 'exactlyOnce' || destination.files?.namesShowProgress) return;
-  const message = 'Iggy lost checkpoints. Rows from just before that may be in the table twice.';
+  const message =
+    'Iggy lost checkpoints, or has an offset that was stored without one. Rows from just before that may be in the table twice.';
   problems.post(message, 'warning', [{ reason: 'PossibleDuplicates', message }], EVENT_MS);
 }
 

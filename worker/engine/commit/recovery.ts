@@ -67,9 +67,8 @@ export class Recovery {
     if (found.repeats) reportRepeats(this.needs);
     // A worker that is still alive may have committed since the checkpoints were read.
     if (
-      last &&
       storedMark &&
-      (await checkpoints.read().catch(() => undefined))?.partitions[lane.key]?.record === last.record
+      (await checkpoints.read().catch(() => undefined))?.partitions[lane.key]?.record === last?.record
     )
       reportLostCheckpoints(this.needs);
 
