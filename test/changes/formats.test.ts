@@ -263,6 +263,23 @@ describe('iggyPostgres', () => {
   });
 
   test.each([
+    ['INTERVAL', '1 year 2 mons -3 days +04:05:06.7', '1-2 -3 4:5:6.700000'],
+    ['INTERVAL', '-2 years -1 mons -100:00:00.000001', '-2-1 0 -100:0:0.000001'],
+    ['INTERVAL', '-1 days', '0-0 -1 0:0:0.000000'],
+    ['INTERVAL', '', because('Expected an interval')],
+    [list('INTERVAL'), '{"1 day",00:00:01}', ['0-0 1 0:0:0.000000', '0-0 0 0:0:1.000000']],
+    ['TIME', '01:04:05.5+02', '23:04:05.500000'],
+    ['TIME', '23:00:00-05:30', '04:30:00.000000'],
+    ['NUMERIC', '-$1,234.50', '-1234.5'],
+    ['BIGNUMERIC', 1e25, because('rounded')],
+    ['STRING', 0.1 + 0.2, because('rounded')],
+    ['FLOAT64', 1e25, 1e25],
+  ])('%j from %j', (type, v, expected) => {
+    const result = mirror({ v: type }, IGGY)(iggyPostgres('INSERT', { id: 1, v }));
+    expect(result).toMatchObject(expected.reason ? expected : [{ v: expected }]);
+  });
+
+  test.each([
     [null, false],
     [{ id: 2 }, false],
     [{ id: 1, note: 'x'.repeat(3000) }, false],

@@ -44,6 +44,48 @@ test("Debezium's own events make and fill the table that PostgreSQL has", async 
     .toEqual([...Array(2).fill('The event has a placeholder fo'), 'The source table was truncated']);
 });
 
+// The sample is from Iggy's source 0.5.0-edge.4 on PostgreSQL 15, under REPLICA IDENTITY FULL.
+test("the records of Iggy's own Postgres source fill the table that PostgreSQL has", async () => {
+  const { events, rows } = JSON.parse(readFileSync('test/fixtures/iggy-postgres.json', 'utf8'));
+  const types = {
+    INT64: 'id small n big',
+    FLOAT64: 'r d',
+    BOOL: 'ok',
+    BIGNUMERIC: 'price wide free cash',
+    STRING: 'name code u m bits ip body',
+    DATE: 'born',
+    TIME: 't3 t6 tz',
+    DATETIME: 'ts3 ts6',
+    TIMESTAMP: 'at',
+    INTERVAL: 'span',
+    JSON: 'doc',
+    BYTES: 'blob',
+  };
+  const lists = columns({ tags: 'STRING', nums: 'INT64', prices: 'NUMERIC', days: 'DATE' });
+  const fields = Object.entries(types).flatMap(([type, names]) =>
+    names.split(' ').map((name) => ({ name, type })),
+  );
+  const rig = await createRig({
+    spec: sink({ format: 'iggyPostgres' }, { extendedTypes: true }),
+    fields: null,
+    partitions: 3,
+  });
+  await rig.bigquery.createTable(
+    TABLE,
+    [...fields, ...lists.map((list) => ({ ...list, mode: 'REPEATED' }))],
+    keyed('id'),
+  );
+  events.forEach((event, at) => rig.send([event], at % 3));
+  rig.start();
+  const names = Object.keys(rows[0]).map((name) => `"${name}"`);
+  await expectRows(rig, rows, `SELECT ${names} FROM ${TABLE} WHERE id <> 87 ORDER BY id`);
+  // The update of that other row has null for a large value.
+  await expect
+    .poll(async () => (await rig.deadLetters()).map(({ rejection }) => rejection.column))
+    .toEqual(['body']);
+  await expectRows(rig, [{ size: '3840' }], `SELECT length(body) AS size FROM ${TABLE} WHERE id = 87`);
+});
+
 test('each route has its own key, and a declared table gets it with the column for deletes', async () => {
   const fields = columns({ id: 'INT64', line: 'INT64', note: 'STRING' });
   const routing = {

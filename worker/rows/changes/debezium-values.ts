@@ -116,7 +116,7 @@ function geometry(value: Span, column: string): string | undefined {
   return wkb && `"${Buffer.from(textOf(wkb), 'base64').toString('hex')}"`;
 }
 
-function interval(months: number, days: number, micros: bigint): string {
+export function interval(months: number, days: number, micros: bigint): string {
   const [span, size] = [Math.abs(months), micros < 0n ? -micros : micros];
   const seconds = size / 1_000_000n;
   const clock = `${seconds / 3600n}:${(seconds / 60n) % 60n}:${seconds % 60n}.${String(size % 1_000_000n).padStart(6, '0')}`;

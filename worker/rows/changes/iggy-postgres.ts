@@ -3,8 +3,9 @@ import type { Field, Span } from '../cells/field.ts';
 import { Refusal } from '../cells/refusal.ts';
 import { isNull, typeAt } from '../scan/json.ts';
 import { type Change, type ChangeFormat, keyOnlyDelete, type Mirror, replicaIdentityFull } from './change.ts';
-import { byName, sourceOf, textOf } from './members.ts';
+import { byName, textOf } from './members.ts';
 import { malformed, type Member, Parts } from './parts.ts';
+import { postgresValue } from './postgres-values.ts';
 
 const RECORD = new Parts({ operation_type: 'value', data: 'row', old_data: 'row', table_name: 'value' });
 const OPERATIONS = ['INSERT', 'UPDATE', 'DELETE'];
@@ -13,9 +14,6 @@ const NOT_A_RECORD = malformed(
 );
 /** PostgreSQL moves no value out of line that is as small as the pointer which would replace it. */
 const LONGEST_INLINE_BYTES = 20;
-/** A double keeps this many decimal digits. */
-const EXACT_DIGITS = 15;
-const ARRAY_ELEMENT = /(?:"([^"\\]*(?:\\[^][^"\\]*)*)"|([^",{}\\]+))(?:,|}$)/y;
 
 function mayBeLarge({ kind, isSpan }: Field): boolean {
   return (isSpan && kind !== 'interval') || kind === 'list' || kind === 'struct';
@@ -30,38 +28,13 @@ function isSurelyInline(value: Span): boolean {
   );
 }
 
-/** The JSON for an array of one dimension, such as {1,"a,b",NULL}. Undefined for any other text. */
-function arrayOf(text: string): string | undefined {
-  if (!text.startsWith('{')) return undefined;
-  const elements: (string | null)[] = [];
-  for (ARRAY_ELEMENT.lastIndex = 1; text !== '{}' && ARRAY_ELEMENT.lastIndex < text.length;) {
-    const [, quoted, bare] = ARRAY_ELEMENT.exec(text) ?? [];
-    if (quoted === undefined && bare === undefined) return undefined;
-    elements.push(quoted?.replace(/\\([^])/g, '$1') ?? (bare === 'NULL' ? null : bare!));
-  }
-  return text.endsWith('}') ? JSON.stringify(elements) : undefined;
-}
-
-function isRounded(number: string): boolean {
-  if (/^-?\d{1,19}$/.test(number)) return false;
-  return number.replace(/e.*|\D/gi, '').replace(/^0+|0+$/g, '').length > EXACT_DIGITS;
-}
-
 export function iggyPostgres(mirror: Mirror): ChangeFormat {
   const { deletes, trustNulls } = mirror.settings;
 
   function change(row: readonly Member[], isDelete: boolean, whole?: Span): Change {
     for (const member of row) {
       const { field, isStored } = mirror.use(member.name);
-      const type = typeAt(member.start);
-      if (!isStored) continue;
-      if (field?.kind === 'list' && type === 'string') member.json = arrayOf(textOf(member));
-      if (field?.kind === 'decimal' && type === 'number' && isRounded(sourceOf(member)))
-        throw new Refusal(
-          'invalidValue',
-          field.name,
-          `Iggy's source passes a decimal through a double, so one of more than ${EXACT_DIGITS} digits may have been rounded. Use a FLOAT64 column, or read the database with Debezium.`,
-        );
+      if (isStored && field) member.json = postgresValue(member, field);
     }
     return { row, whole, isDelete };
   }
