@@ -45,7 +45,9 @@ export const changesSpec = withRules(
       trustNulls: z
         .boolean()
         .default(false)
-        .describe('Stores a null that could also stand for a value which PostgreSQL left out of the change.'),
+        .describe(
+          'Trusts a null, or a blank in an old key, that could also stand for a value which PostgreSQL left out of the change.',
+        ),
       decimalStrings: z
         .boolean()
         .default(false)

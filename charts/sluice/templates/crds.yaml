@@ -2611,7 +2611,7 @@ spec:
                           maxLength: 300
                         trustNulls:
                           default: false
-                          description: Stores a null that could also stand for a value which PostgreSQL left out of the change.
+                          description: Trusts a null, or a blank in an old key, that could also stand for a value which PostgreSQL left out of the change.
                           type: boolean
                         decimalStrings:
                           default: false
