@@ -37,9 +37,10 @@ const TOOLSETS = {
     present: () => Number.parseInt(process.versions.node) >= 24,
   },
   pyarrow: {
-    needs: 'python3 with pyarrow',
+    needs: 'python3 with pyarrow, and protoc',
+    // Arrow depends on libprotobuf, which brings protoc.
     packages: ['python=3.13', 'pyarrow-core=25.0.0', 'libparquet=25.0.0'],
-    present: () => succeeds('python3', '-c', 'import pyarrow.parquet'),
+    present: () => succeeds('python3', '-c', 'import pyarrow.parquet') && onPath('protoc'),
   },
   openssl: {
     needs: 'openssl',

@@ -1,5 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { expectProtocToAgree } from '../support/protoc.ts';
 import { readWithPyarrow } from '../support/pyarrow.ts';
 import {
   columns,
@@ -70,6 +71,17 @@ test('each message of a batch is what the oracle says of it alone, however the b
   });
   await fc.assert(property, { ...SEEDED, numRuns });
   expect(stored).toBeGreaterThan(numRuns * 40 * 0.3);
+});
+
+test('protoc reads the Protobuf rows of random tables', () => {
+  const batches = Array.from({ length: 100 }, (_, seed) => {
+    const dice = new Dice(seed);
+    const fields = columns(dice);
+    return setUp(fields, { format: 'protobuf' }).encode(
+      Array.from({ length: 30 }, () => object(dice, fields)),
+    ).batches;
+  });
+  expectProtocToAgree(batches.flat());
 });
 
 test('pyarrow finds the same rows in the same bytes', () => {

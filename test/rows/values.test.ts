@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { expectProtocToAgree } from '../support/protoc.ts';
 import { setUp } from './encode.ts';
 import { testInParquet } from './parquet-readers.ts';
 
@@ -256,5 +257,13 @@ cases(
   ],
   { unknownFields: 'ignore' },
 );
+
+test('protoc reads each of these values from Protobuf', () => {
+  expectProtocToAgree(
+    seen.flatMap(
+      ({ fields, payloads, rows }) => setUp(fields, { rows, format: 'protobuf' }).encode(payloads).batches,
+    ),
+  );
+});
 
 testInParquet(seen);
