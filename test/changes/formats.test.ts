@@ -91,6 +91,10 @@ describe('debezium', () => {
     [debezium('c', null, { id: 1, _change_type: 'DELETE' }), 'may not set it'],
     [debezium('c', null, { id: 1 }, { connector: 'oracle' }), 'sequenceFrom'],
     [debezium('c', null, { id: 1 }, { sequence: '[1' }), 'no position'],
+    [
+      debezium('c', null, { id: 1 }, { connector: 'mariadb', file: 'b.1', pos: -45 }),
+      'binlog_legacy_event_pos=ON',
+    ],
     [{ id: 1, status: 'END' }, 'ExtractNewRecordState'],
     [{ schema: { type: 'struct' }, payload: debezium('c', null, { id: 1 }) }, "Kafka Connect's schema"],
     ['{"op":"c","after":{"id":1', 'cannot be read as JSON'],

@@ -169,6 +169,33 @@ test('the highest position outlasts a restart, however many other messages follo
   expect(await expectProblem(rig.start(), 'PositionWentBack')).toContain('2026-01-01T00:01:00.000Z');
 });
 
+test('a replay that skips the held change does not hide the failover', async () => {
+  const rig = await keyedRig();
+  rig.send([upsert(1, 'old', { at: 900 })]);
+  const worker = rig.start();
+  await expect.poll(() => rig.storedOffset()).toBe(0n);
+  await worker.stop();
+  rig.send(Array(150).fill(upsert(1, 'skipped', { at: 30, time: START + 60_000 })));
+  expect(await rig.sluice(['offsets', 'set', '--to', '151'])).toMatchObject({ code: 0 });
+  rig.send([upsert(1, 'new', { at: 33, time: START + 70_000 })]);
+  expect(await expectProblem(rig.start(), 'PositionWentBack')).toContain('2026-01-01T00:01:10.000Z');
+});
+
+test('each database of SQL Server has its own positions, and those of MySQL share theirs', async () => {
+  const rig = await keyedRig();
+  const change = (id, connector, db, at) =>
+    upsert(id, db, { connector, name: connector, db, at, time: START + id });
+  rig.send([
+    change(1, 'sqlserver', 'east', 900),
+    change(2, 'sqlserver', 'west', 30),
+    change(3, 'mysql', 'east', 900),
+  ]);
+  const worker = rig.start();
+  await rig.expectIds([1, 2, 3]);
+  rig.send([change(4, 'mysql', 'west', 30)]);
+  expect(await expectProblem(worker, 'PositionWentBack')).toContain('2026-01-01T00:00:00.004Z');
+});
+
 test('a purge of the held change lets the partition go on', async () => {
   const rig = await keyedRig();
   rig.send([upsert(1, 'old', { at: 900 })]);

@@ -107,7 +107,7 @@ export async function moveOffsets(
         return receipts.get(receipt)!;
       }),
       staleThrough: Math.max(Number(stored), reached - 1, next - 1, last?.staleThrough ?? -1),
-      order: last?.order && replayed(last.order),
+      order: last?.order && replayed(last.order, next),
     };
     // The stored offset keeps retention from the messages whose letters are still to be written.
     offsets.set(source, isEmpty ? -1 : [...verdicts.keys()].reduce((a, b) => Math.min(a, b), next) - 1);

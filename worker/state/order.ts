@@ -9,7 +9,7 @@ export const storedOrder = z.object({
   time: z.int(),
   /** From `offset` on, Iggy's times began again at `from`, having reached `floor`. */
   steps: z.array(z.object({ offset: z.int(), from: z.int(), floor: z.int() })),
-  /** For each Debezium connector, the highest position of a commit, and the latest time of a change in milliseconds. */
+  /** For each log that Debezium reads, the highest position of a commit, and the latest time of a change in milliseconds. */
   sources: z.array(z.object({ name: z.string(), commit: z.array(z.int()), time: z.int() })),
 });
 
@@ -22,7 +22,10 @@ export function rewound(order: Order, offset: number): Order {
   return { ...order, offset: Math.min(order.offset, offset - 1), time: order.time + 1 };
 }
 
-/** A replay follows the partition anew, and gives each message the time that it had before. */
-export function replayed({ steps }: Order): Order {
-  return { ...NO_ORDER, steps };
+/**
+ * A replay from the offset `next` follows the partition anew, and gives each message the time that it had before. One
+ * that only skips messages keeps the highest positions, since it will not meet them again.
+ */
+export function replayed({ offset, steps, sources }: Order, next: number): Order {
+  return { ...NO_ORDER, steps, sources: next > offset ? sources : [] };
 }

@@ -13,13 +13,17 @@ import { malformed, type Part, Parts } from './parts.ts';
 const { view } = memory;
 
 const SOURCE_KEYS =
-  'connector name ts_ms snapshot sequence lsn file pos row commit_lsn change_lsn event_serial_no'.split(' ');
+  'connector name ts_ms snapshot sequence lsn file pos row commit_lsn change_lsn event_serial_no db'.split(
+    ' ',
+  );
 const source = Object.fromEntries(SOURCE_KEYS.map((key) => [key, 'value' as const]));
 const ORIGIN = new Parts({ source, op: 'value' });
 const EVENT = new Parts({ source, op: 'value', ts_us: 'value', before: 'row', after: 'row' });
-/** The places of those parts. */
+/** The indexes of those parts in what `Parts.of` returns. */
 const [CONNECTOR, NAME, TIME, SNAPSHOT, SEQUENCE, LSN, FILE, POS, ROW] = [0, 1, 2, 3, 4, 5, 6, 7, 8];
-const [COMMIT_LSN, CHANGE_LSN, SERIAL, OP, SENT_AT, BEFORE, AFTER] = [9, 10, 11, 12, 13, 14, 15];
+const [COMMIT_LSN, CHANGE_LSN, SERIAL, DATABASE, OP, SENT_AT, BEFORE, AFTER] = [
+  9, 10, 11, 12, 13, 14, 15, 16,
+];
 
 const UNKNOWN_CONNECTOR = new Refusal(
   'missingValue',
@@ -29,8 +33,12 @@ const UNKNOWN_CONNECTOR = new Refusal(
 const NO_POSITION = malformed(
   "The event's source has no position in the form that its connector gives. Send the source block whole, or set bigquery.changes.sequenceFrom.",
 );
+const NEGATIVE_POSITION = malformed(
+  "The event's binlog position is negative, because MariaDB from 11.4 on leaves positions out of a transaction's events. Set binlog_legacy_event_pos=ON in MariaDB, and then update this row again.",
+);
 const QUOTE = 0x22;
 const COMMA = 0x2c;
+const MINUS = 0x2d;
 const ZERO = 0x30;
 const OPEN_OBJECT = 0x7b;
 const [OPEN_LIST, CLOSE_LIST, INNER_QUOTE] = ['"[', ']"', '\\"'].map((pair) =>
@@ -79,7 +87,7 @@ function isSourceKey(at: number): boolean {
   return view.getInt32(at, true) === SOURCE_KEY_HEAD && hasBytes(at, at + SOURCE_KEY.length, SOURCE_KEY);
 }
 
-/** How far from its end the last event had that key. */
+/** The distance of the key `source` from the end of the last event. The next event often has the same. */
 let lastDistance = 0;
 
 /**
@@ -137,13 +145,17 @@ function countOf(value: Span | undefined, limit: number): number {
   return count < limit ? count : NaN;
 }
 
-/** Of a change from the log or from a whole snapshot: its connector's name, and its time in the database. */
+/** Gives the name of a change's log and its time in the database, or undefined if its position says nothing of that log. */
 export function originOf({ op, parts }: DebeziumEvent): { name: string; time: number } | undefined {
   const isChange = op === 'u' || op === 'c' || op === 'd' || op === 'r';
   const time = countOf(parts[TIME], 1e15);
-  return isChange && time > 0 && wordOf(parts[SNAPSHOT]) !== 'incremental'
-    ? { name: wordOf(parts[NAME]) ?? '', time }
-    : undefined;
+  if (!isChange || !(time > 0) || wordOf(parts[SNAPSHOT]) === 'incremental') return undefined;
+  const name = wordOf(parts[NAME]) ?? '';
+  // One connector for SQL Server can read several databases, and each has its own log.
+  return {
+    name: wordOf(parts[CONNECTOR]) === 'sqlserver' ? `${name}/${wordOf(parts[DATABASE])}` : name,
+    time,
+  };
 }
 
 function small(value: Span | undefined, limit: number): number {
@@ -201,6 +213,7 @@ function postgres(sequence: Span | undefined, lsn: Span | undefined, isRead: boo
 function mysql(parts: DebeziumEvent['parts'], isRead: boolean): Position {
   const serial = /\.(\d{1,9})$/.exec(wordOf(parts[FILE]) ?? '')?.[1];
   if ((serial === undefined || !parts[POS]) && !isRead) throw NO_POSITION;
+  if (parts[POS] && view.getUint8(parts[POS].start) === MINUS) throw NEGATIVE_POSITION;
   const sentAt = isRead ? 0 : countOf(parts[SENT_AT], 16 ** 13);
   const values = [0, Number(serial ?? 0), 0, 0];
   putLong(parts[POS], values, 2);

@@ -49,7 +49,7 @@ export function objectOf(members: readonly Member[], whole: Span | undefined): S
   const first = allocate(size);
   let to = first;
   for (const { keyStart, start, end, json } of members) {
-    // The white space after a null can mark it as JSON's own.
+    // White space after a null is kept, since it tells a JSON column to store JSON's null and not SQL NULL.
     const kept = json === undefined ? skipSpace(end) : start;
     view.setUint8(to++, COMMA);
     copy(keyStart, kept, to);

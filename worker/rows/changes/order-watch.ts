@@ -81,7 +81,8 @@ export class OrderWatch {
       offset = page.length > 0 ? Math.max(offset, page.offset(page.length - 1)) + 1 : end;
       page.release();
     }
-    // The clock may have stepped back before those. If Iggy shows a message with a later time, the last such is bisected.
+    // The clock may have stepped back before those messages. If an earlier one has a later time than the page, a
+    // bisection finds the time that the clock had reached.
     let mark = await iggy.markAt(later.source, { timestamp: later.mark(0).timestamp + 1n });
     for (let low = Number(mark?.offset ?? end), high = end; low < high;) {
       const middle = Math.floor((low + high) / 2);
@@ -112,7 +113,10 @@ export class OrderWatch {
     return backAt;
   }
 
-  /** The time of a change that is newer than all before it and yet lies before them. What Debezium repeats is not newer. */
+  /**
+   * Gives the time of a change that is the newest of its log, yet has a lower position than an earlier one. An event
+   * that Debezium repeats has its old time, and so passes.
+   */
   private positionWentBack({ sources }: Order, loader: PageLoader, index: number): number | undefined {
     const end = loader.load(index, 0);
     try {

@@ -12,7 +12,7 @@ const CLOSE_OBJECT = 0x7d;
 const REMEMBERED_OBJECTS = 32;
 const REMEMBERED_OBJECT_BYTES = 128 * 1024;
 
-/** Its span is that of its value. */
+/** A key and its value in a row. The span covers only the value. */
 export interface Member extends Span {
   readonly name: string;
   readonly keyStart: number;
@@ -21,7 +21,7 @@ export interface Member extends Span {
 }
 
 export interface Part extends Span {
-  /** Of a row that is an object. */
+  /** Set where the shape says `row` and the value is an object. */
   readonly members: Member[] | undefined;
 }
 

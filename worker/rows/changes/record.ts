@@ -33,7 +33,10 @@ function setText({ offset }: Field, record: number, { start, end }: Span): void 
   setSpan(record + offset, start, end);
 }
 
-/** Protobuf wants a REQUIRED column even in a delete, where its value counts for nothing. The present fits any partitions. */
+/**
+ * Protobuf wants a REQUIRED column even in a delete, which ignores its value. A time gets today's date, since a
+ * partitioned table can refuse a distant one.
+ */
 function setBlank(field: Field, record: number): void {
   const cell = record + field.offset;
   const { kind } = field;

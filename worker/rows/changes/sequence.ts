@@ -1,5 +1,5 @@
-// The number by which BigQuery orders the changes of one key: 64 hex digits, compared from the left. They are made of
-// the message alone, so a change has the same number however often and whenever it is sent.
+// The number by which BigQuery orders the changes of one key: 64 hex digits, compared from the left. None depends
+// on when a change is sent, so it has the same number in every retry, replay and redrive.
 //
 //   position   the source's own order, or 32 zeros
 //   rank       1 digit, only after a position of Debezium's
