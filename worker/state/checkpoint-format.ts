@@ -29,6 +29,8 @@ const pendingLetters = z.object({
 
 const redriven = z.object({ request: z.string(), fed: z.int(), rejected: z.int() });
 
+const fileCounts = z.object({ stored: z.int(), storedBytes: z.int(), skipped: z.int() });
+
 const partitionProgress = z.object({
   /** Every message before it is settled, except those that the fields below name. */
   position: storedPosition,
@@ -43,8 +45,8 @@ const partitionProgress = z.object({
   unpublished: runSteps.optional(),
   /** Format 1 has this position to go back to in place of `unpublished`. */
   fallback: storedPosition.optional(),
-  /** The file that was about to be written, in its destination's words, and its messages. */
-  claim: z.object({ file: z.string(), offsets: runSteps }).optional(),
+  /** The file that was about to be written, in its destination's words, its messages, and what they add to the metrics. */
+  claim: z.object({ file: z.string(), offsets: runSteps, counts: fileCounts.optional() }).optional(),
   /** A stored offset up to this one may date from before a replay or a change of history, and so proves nothing. */
   staleThrough: z.int().optional(),
   /** Of the dead-letter topic: how many letters the latest redrive has fed to the sink, and how many came back. */

@@ -34,7 +34,14 @@ async function idsIn(key, bytes) {
 export class Files {
   /** The id of each stored message. */
   ids = [];
+  /** The same, with a list for each object. */
+  files = [];
   objects = new Map();
+  /** Those that are on disk. */
+  drafts = new Set();
+  /** A Fault that the probe meets, and one that the next append to a draft does. */
+  probeFault;
+  diskFault;
   streams = new Map();
   troubles = new Map();
 
@@ -50,22 +57,31 @@ export class Files {
     if (this.troubles.size > 0) throw new Fault('PermissionDenied', 'The bucket is forbidden.');
     if (this.objects.has(key)) return conditional ? 'exists' : 'stored';
     this.objects.set(key, metadata);
-    this.ids.push(...ids);
+    this.files.push(ids);
+    for (const id of ids) this.ids.push(id);
     return 'stored';
   }
 
   destination(link, { spec }) {
-    const call = (name, work) => link.call({ name }, work, () => Promise.reject(UNAVAILABLE));
+    const call = (name, key, work) =>
+      link.call({ name, partition: Number(/(\d{5})-\d{20}/.exec(key)[1]) }, work, () =>
+        Promise.reject(UNAVAILABLE),
+      );
     const bucket = {
       put: async ({ body, ...object }) => {
         const bytes = Buffer.isBuffer(body) ? body : body.read(0, Buffer.alloc(body.length));
         const ids = await idsIn(object.key, bytes);
-        return call('append', () => this.put(object, ids));
+        return call('append', object.key, () => this.put(object, ids));
       },
-      metadataOf: (key) => call('head', () => this.objects.get(key)),
+      metadataOf: (key) => call('head', key, () => this.objects.get(key)),
     };
-    const probe = { run: async () => {}, ensurePassed: async () => {} };
+    const probe = {
+      run: async () => {},
+      ensurePassed: async () => this.probeFault && Promise.reject(this.probeFault),
+    };
     const destination = new S3Destination(spec, 'sink', { bucket, probe }, undefined);
+    const begin = destination.draft.bind(destination);
+    destination.draft = (...given) => this.#watched(begin(...given));
     const isUnfit = (payload) => !this.takesAll && /"flaw":"(?!skipped)/.test(payload);
     const decode = preceded(copyPayload, (payload) =>
       isUnfit(payload) ? malformedMessage('Flawed.') : payload,
@@ -73,5 +89,19 @@ export class Files {
     if (destination.table) destination.table.decoder = async () => decode;
     this.hasRows ||= Boolean(destination.table);
     return destination;
+  }
+
+  #watched(draft) {
+    const [append, discard] = [draft.append.bind(draft), draft.discard.bind(draft)];
+    this.drafts.add(draft);
+    return Object.assign(draft, {
+      append: (...given) => {
+        const fault = this.diskFault;
+        this.diskFault = undefined;
+        if (fault) throw fault;
+        return append(...given);
+      },
+      discard: () => (this.drafts.delete(draft), discard()),
+    });
   }
 }

@@ -11,6 +11,12 @@ export interface Share {
   skipped: number;
 }
 
+export const NO_COUNTS = { stored: 0, storedBytes: 0, skipped: 0 } as const;
+
+/** About what the engine and the store keep in memory for each group, and for each of `bounds`. */
+const GROUP_BYTES = 1000;
+const BOUND_BYTES = 32;
+
 /** Halving keeps the work near linear, where thousands of sets are joined. */
 function unionOf(sets: readonly Runs[]): Runs {
   if (sets.length <= 1) return sets[0] ?? NO_RUNS;
@@ -38,6 +44,11 @@ export class Contents {
   /** Whether Iggy's history has changed since it was begun. */
   get isStale(): boolean {
     return this.rewinds !== this.lane.rewinds;
+  }
+
+  /** The memory that it takes, while its messages are on disk. */
+  get footprint(): number {
+    return this.shares.size * GROUP_BYTES + this.bounds * BOUND_BYTES;
   }
 
   /**
@@ -103,8 +114,7 @@ export class Contents {
   }
 
   private shareOf(group: number): Share {
-    if (!this.shares.has(group))
-      this.shares.set(group, { offsets: NO_RUNS, stored: 0, storedBytes: 0, skipped: 0 });
+    if (!this.shares.has(group)) this.shares.set(group, { offsets: NO_RUNS, ...NO_COUNTS });
     return this.shares.get(group)!;
   }
 }

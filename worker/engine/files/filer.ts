@@ -1,5 +1,5 @@
 // Decides which lanes may read into their drafts, and when a draft that is not full is closed. While the drafts take
-// all the disk that they may, messages wait in Iggy, and lanes take turns to read a whole file's worth.
+// all the disk or memory that they may, messages wait in Iggy, and lanes take turns to read a whole file's worth.
 import { Semaphore } from '../../runtime/semaphore.ts';
 import { countOf } from '../../state/runs.ts';
 import type { Lane, Part } from '../buffer/lane.ts';
@@ -13,6 +13,8 @@ const MIN_TURNS = 2;
 const IDLE_TURN_MS = 10_000;
 /** Rejected messages leave holes among those in drafts. A checkpoint lists them, and has to fit one request to Iggy. */
 const MAX_BOUNDS = 200_000;
+/** Drafts take much memory only where their messages are scattered over many groups. */
+const MAX_FOOTPRINT = 8 * 2 ** 20;
 
 function backlogOf({ lane }: LaneFiles): number {
   return lane.isPaused ? 0 : lane.unread + countOf(lane.due);
@@ -79,8 +81,10 @@ export class Filer {
   /** Says whether any draft is left. */
   private tick(): boolean {
     const all = [...this.lanes.values()];
-    const bytes = all.reduce((sum, files) => sum + files.bytes, 0);
-    this.isCrowded = bytes >= this.needs.store.rotation.maxDiskBytes;
+    const drafts = all.flatMap((files) => files.drafts);
+    const bytes = drafts.reduce((sum, { draft }) => sum + draft.bytes, 0);
+    const footprint = drafts.reduce((sum, contents) => sum + contents.footprint, 0);
+    this.isCrowded = bytes >= this.needs.store.rotation.maxDiskBytes || footprint >= MAX_FOOTPRINT;
     if (this.isCrowded) this.giveTurns(all);
     else this.turns.clear();
 
@@ -89,7 +93,7 @@ export class Filer {
     for (const files of bounds > MAX_BOUNDS ? drafting : [])
       if (files.lane.spooled.length * drafting.length >= bounds) files.close();
     for (const files of all) this.review(files);
-    return bytes > 0 || drafting.length > 0;
+    return drafts.length > 0;
   }
 
   /** A turn goes to a lane whose draft and backlog would fill a file, or have waited long enough. */

@@ -11,7 +11,7 @@ import type { Committer } from '../commit/committer.ts';
 import type { RejectedMessage } from '../destination.ts';
 import type { Rejections } from '../reject/rejections.ts';
 import type { Services } from '../services.ts';
-import { Contents } from './contents.ts';
+import { Contents, NO_COUNTS, type Share } from './contents.ts';
 import type { Appended, File, FileOutcome, FileStore } from './store.ts';
 
 export interface FileNeeds extends Pick<Services, 'spec' | 'problems' | 'tally' | 'clock'> {
@@ -57,8 +57,9 @@ export class LaneFiles {
     this.board = needs.problems.holding(() => [lane.source]);
   }
 
-  get bytes(): number {
-    return this.closed.reduce((sum, { draft }) => sum + draft.bytes, this.open?.draft.bytes ?? 0);
+  /** In their order. */
+  get drafts(): Contents[] {
+    return this.closed.concat(this.open ?? []);
   }
 
   get hasRoom(): boolean {
@@ -102,10 +103,22 @@ export class LaneFiles {
     // A change of history may have ended the claim meanwhile.
     if (!lane.claim || outcome.kind === 'absent') return;
     if (outcome.kind === 'exists') lane.filed = outcome.filed;
-    else {
-      lane.settleOffsets(fromSteps(lane.claim.offsets));
-      lane.claim = undefined;
-    }
+    else this.settleStored({ ...NO_COUNTS, ...lane.claim.counts, offsets: fromSteps(lane.claim.offsets) });
+  }
+
+  /** The next checkpoint must say so, or a successor would go back to a key that the store refuses. */
+  private dropClaim(): void {
+    this.lane.claim = undefined;
+    this.lane.version++;
+  }
+
+  private settleStored({ offsets, stored, storedBytes, skipped }: Share): void {
+    const { tally } = this.needs;
+    tally.stored += stored;
+    tally.storedBytes += storedBytes;
+    tally.skipped += skipped;
+    this.dropClaim();
+    this.lane.settleOffsets(offsets);
   }
 
   /** Settles the messages that a file holds already, and gives the others. */
@@ -186,29 +199,28 @@ export class LaneFiles {
 
   private async write(contents: Contents): Promise<void> {
     const { lane } = this;
-    const { tasks, committer, tally } = this.needs;
+    const { tasks, committer } = this.needs;
     tasks.throwIfAborted();
     for (const groups of contents.draft.plan()) {
       const finished = await this.ask(() => contents.draft.finish(groups), contents.draft.bytes);
       if ('fault' in finished) return this.fail(finished);
       const file = finished.value;
-      if (file.claim !== undefined)
-        await committer.claim(lane, { file: file.claim, offsets: toSteps(contents.sum(groups).offsets) });
+      if (file.claim !== undefined) {
+        const { offsets, ...counts } = contents.sum(groups);
+        await committer.claim(lane, { file: file.claim, offsets: toSteps(offsets), counts });
+      }
       const sent = await this.ask(() => this.send(file), file.bytes);
       if ('fault' in sent) {
-        if (!file.isInDoubt) lane.claim = undefined;
+        if (!file.isInDoubt) this.dropClaim();
         return this.fail(sent);
       }
-      const { offsets, stored, storedBytes, skipped } = contents.sum(groups);
-      if (sent.value.kind === 'exists' && offsets.length > 0) lane.filed = sent.value.filed;
+      // Iggy's history may have changed during the upload.
+      const share = contents.sum(groups);
+      if (sent.value.kind === 'exists' && share.offsets.length > 0) lane.filed = sent.value.filed;
       // The later drafts go too, since each must begin where the file before it ends.
       if (sent.value.kind !== 'stored') return this.giveUp(this.all());
-      tally.stored += stored;
-      tally.storedBytes += storedBytes;
-      tally.skipped += skipped;
       contents.forget(groups);
-      lane.claim = undefined;
-      lane.settleOffsets(offsets);
+      this.settleStored(share);
     }
   }
 

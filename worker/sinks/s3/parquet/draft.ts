@@ -9,7 +9,7 @@ import { partitionKey } from '../../../state/position.ts';
 import { folderSeconds, parquetKey, parquetMetadata } from '../layout.ts';
 import { Spool, spoolOf } from '../spool.ts';
 import { PARQUET_TYPE, type Uploader } from '../uploader.ts';
-import { emptyParquet, parquetFile, SECTION_BYTES, type Stretch } from './file.ts';
+import { emptyParquet, parquetFile, ROW_GROUP_BYTES, SECTION_BYTES, type Stretch } from './file.ts';
 import { bySource, type Folder, strayFolders } from './folders.ts';
 import type { ParquetTable } from './table.ts';
 
@@ -23,6 +23,8 @@ interface Rows extends Folder {
 
 export const PASS_BYTES = 1024 * 1024;
 const MAX_FOLDERS = 4096;
+/** A footer describes each column of each row group, and is made in memory. */
+const MAX_COLUMN_CHUNKS = 32_768;
 
 /** A file that is being made holds a row group in memory. */
 const oneAtATime = new Semaphore(1);
@@ -54,7 +56,10 @@ export class ParquetDraft implements Draft {
   }
 
   get isFull(): boolean {
-    return this.bytes >= this.uploader.s3.rotation.maxBytes || this.folders.size >= MAX_FOLDERS;
+    const widest = (MAX_COLUMN_CHUNKS / this.table.schema.leaves.length) * ROW_GROUP_BYTES;
+    return (
+      this.bytes >= Math.min(this.uploader.s3.rotation.maxBytes, widest) || this.folders.size >= MAX_FOLDERS
+    );
   }
 
   append(offered: Slice, isStrict: boolean): Appended {
