@@ -54,7 +54,8 @@ export class Files {
   }
 
   put({ key, metadata, conditional }, ids) {
-    if (this.troubles.size > 0) throw new Fault('PermissionDenied', 'The bucket is forbidden.');
+    if (this.troubles.size > 0 || key.startsWith('forbidden/'))
+      throw new Fault('PermissionDenied', 'The bucket is forbidden.');
     if (this.objects.has(key)) return conditional ? 'exists' : 'stored';
     this.objects.set(key, metadata);
     this.files.push(ids);

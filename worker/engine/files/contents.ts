@@ -1,6 +1,6 @@
 // A draft, and which of its lane's messages went into each of its groups.
 import { appendRun, NO_RUNS, type Runs, union } from '../../state/runs.ts';
-import { ORPHAN, pick } from '../buffer/chunk.ts';
+import { pick } from '../buffer/chunk.ts';
 import { type Lane, type Part, settleAll } from '../buffer/lane.ts';
 import { type Appended, type Draft, NO_GROUP } from './store.ts';
 
@@ -83,7 +83,7 @@ export class Contents {
       }
       const offset = chunk.offsets[index]!;
       runs ??= added.get(share) ?? added.set(share, []).get(share)!;
-      if (offset !== ORPHAN) appendRun(runs, offset, offset + 1);
+      appendRun(runs, offset, offset + 1);
     }
     for (const [share, offsets] of added) {
       this.bounds -= share.offsets.length;

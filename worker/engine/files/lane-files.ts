@@ -87,8 +87,7 @@ export class LaneFiles {
   close(): void {
     const { open } = this;
     this.open = this.since = undefined;
-    if (open?.count === 0) open.draft.discard();
-    else if (open) this.closed.push(open);
+    if (open) this.closed.push(open);
     this.writeNext();
   }
 
