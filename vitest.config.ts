@@ -1,9 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-const WITH_KUBERNETES = [
-  'test/chart/**',
-  'test/operator/!(autoscaling|backoff|troubleshooting|waiting).test.ts',
-];
+const WITH_KUBERNETES = ['test/chart/**', 'test/operator/!(autoscaling|backoff|waiting).test.ts'];
 const hasKubernetes = !/kubernetes|openssl/.test(process.env.SLUICE_TEST_WITHOUT ?? '');
 
 export default defineConfig({

@@ -101,50 +101,6 @@ export type ReplayResult = z.output<typeof replayResult>;
 export type QueryReport = z.output<typeof queryReport>;
 export type WorkerReport = z.output<typeof workerReport>;
 
-export type Reason =
-  | 'SecretMissing'
-  | 'ConfigMapMissing'
-  | 'CredentialsInvalid'
-  | 'IggyUnavailable'
-  | 'IggyLoginFailed'
-  | 'IggyPermissionDenied'
-  | 'TopicNotFound'
-  | 'TableNotFound'
-  | 'BucketNotFound'
-  | 'Unsupported'
-  | 'SchemaInvalid'
-  | 'ColumnsRefused'
-  | 'ProtobufInvalid'
-  | 'AvroInvalid'
-  | 'Unauthenticated'
-  | 'PermissionDenied'
-  | 'RequestRefused'
-  | 'QuotaExceeded'
-  | 'DestinationUnavailable'
-  | 'WriteRefused'
-  | 'DiskUnavailable'
-  | 'Halted'
-  | 'RowsRejected'
-  | 'DeadLettersUnavailable'
-  | 'CheckpointsUnavailable'
-  | 'Fenced'
-  | 'HistoryChanged'
-  | 'OffsetGap'
-  | 'PositionWentBack'
-  | 'RetentionNear'
-  | 'LettersNotReclaimed'
-  | 'StartInFuture'
-  | 'PossibleDuplicates'
-  | 'WeakDurability'
-  | 'QueryInvalid'
-  | 'QueryFailed'
-  | 'ResultExpired'
-  | 'RowUnsendable'
-  | 'RowsMissed'
-  | 'RowsResent'
-  | 'CheckpointsLost'
-  | 'InternalError';
-
 /** Few and fixed, since they label a metric and are kept in dead letters. */
 export const REJECTION_CAUSES = [
   'malformedMessage',

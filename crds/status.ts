@@ -13,9 +13,7 @@ const condition = z.object({
     .string()
     .describe('Ready, SchemaValid or Degraded; and, only while true, Reconciling, Stalled or Suspended.'),
   status: z.enum(['True', 'False', 'Unknown']).describe('Whether the condition holds.'),
-  reason: z
-    .string()
-    .describe('The cause, in one word. The troubleshooting page has a section for each fault.'),
+  reason: z.string().describe('The cause, in one word. The reference explains each.'),
   message: z.string().describe('What is the matter, and what to do about it.'),
   observedGeneration: z.int().describe('The generation of the spec that it speaks of.'),
   lastTransitionTime: z.string().meta({ description: 'When its status last changed.', format: 'date-time' }),
@@ -104,32 +102,3 @@ export const resourceStatus = z
 
 export type Condition = z.output<typeof condition>;
 export type Status = z.output<typeof resourceStatus>;
-
-/** The reasons that the operator gives. Those of the workers are `Reason`. */
-export type OperatorReason =
-  | 'Running'
-  | 'Suspended'
-  | 'ScaledToZero'
-  | 'Starting'
-  | 'Stopping'
-  | 'Replaying'
-  | 'ReplayFailed'
-  | 'DeletingOffsets'
-  | 'InvalidSpec'
-  | 'NameConflict'
-  | 'ConsumerConflict'
-  | 'ConsumerChanged'
-  | 'Paused'
-  | 'RolloutWaiting'
-  | 'RolloutHalted'
-  | 'ScaleLimited'
-  | 'RedriveFailed'
-  | 'ServiceAccountMissing'
-  | 'ServiceAccountNotAllowed'
-  | 'ApplyFailed'
-  | 'PodRefused'
-  | 'Unschedulable'
-  | 'ImagePullFailed'
-  | 'OutOfMemory'
-  | 'ContainerFailed'
-  | 'WorkerUnreachable';

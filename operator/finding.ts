@@ -1,4 +1,5 @@
-import type { Condition, OperatorReason } from '../crds/status.ts';
+import type { OperatorReason } from '../crds/reasons.ts';
+import type { Condition } from '../crds/status.ts';
 
 /** Something to say about a resource, and what it makes of the Ready condition. */
 export interface Finding {

@@ -11,7 +11,7 @@ export const panelQueries: string[] = dashboard.panels.flatMap(({ targets }) =>
 );
 
 /** The metrics that a text names. A histogram's series count as the histogram. */
-export function metricsIn(text: string): string[] {
+function metricsIn(text: string): string[] {
   const names = text.match(/\b(sluice|process|nodejs)_\w+/g) ?? [];
   return [...new Set(names.map((name) => name.replace(/_(bucket|count|sum)$/, '')))].sort();
 }

@@ -1,6 +1,6 @@
 // What Sluice needs of Iggy, whatever the transport. Times are microseconds since the epoch.
 import type { TopicName } from '../../crds/names.ts';
-import type { Reason } from '../../crds/report.ts';
+import type { Reason } from '../../crds/reasons.ts';
 import { Fault } from '../runtime/fault.ts';
 import type { EndpointOptions } from '../runtime/http.ts';
 import type { Page } from './page.ts';

@@ -1,4 +1,4 @@
-import type { Reason } from '../../crds/report.ts';
+import type { Reason } from '../../crds/reasons.ts';
 
 /** A failure that a user can be told about. Its message goes into logs and status as it is. */
 export class Fault extends Error {

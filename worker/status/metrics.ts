@@ -6,7 +6,7 @@ import type { Tally } from './tally.ts';
 type Sample = readonly [labels: Record<string, string>, value: number];
 
 /** A sink's engine, or its like in a source. */
-interface Measured {
+export interface Measured {
   readonly lanes: readonly { source: { topic: string }; lag: number }[];
   readonly bufferedBytes: number;
   report(): WorkerReport;
@@ -21,7 +21,11 @@ interface Metric {
 }
 
 const METRICS: readonly Metric[] = [
-  { name: 'sluice_messages_read_total', help: 'Messages read from Iggy.', read: (_, tally) => tally.read },
+  {
+    name: 'sluice_messages_read_total',
+    help: 'Messages read from Iggy, again if they are read again.',
+    read: (_, tally) => tally.read,
+  },
   {
     name: 'sluice_rows_stored_total',
     help: 'Messages that the destination acknowledged.',
@@ -56,7 +60,7 @@ const METRICS: readonly Metric[] = [
   },
   {
     name: 'sluice_lag_seconds',
-    help: 'The age of the oldest of those messages.',
+    help: 'The age of the oldest message that the worker has not finished with, looked up every 5 s.',
     read: (engine) => engine.report().lagSeconds ?? 0,
   },
   {

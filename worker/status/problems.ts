@@ -1,6 +1,7 @@
 // What is wrong right now. Each part of the worker posts under a key of its own and takes the post down again.
 import type { Logger } from 'pino';
-import type { Problem, Reason } from '../../crds/report.ts';
+import type { Reason } from '../../crds/reasons.ts';
+import type { Problem } from '../../crds/report.ts';
 import type { PartitionName } from '../iggy/client.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Board } from '../runtime/tasks.ts';

@@ -1,5 +1,5 @@
 // Turns a failure into words for the status.
-import type { Reason } from '../../../crds/report.ts';
+import type { Reason } from '../../../crds/reasons.ts';
 import type { ScopeDBSpec } from '../../../crds/scopedb.ts';
 import { Fault } from '../../runtime/fault.ts';
 import type { Message } from '../../iggy/client.ts';
