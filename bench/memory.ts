@@ -44,6 +44,12 @@ function large(megabytes: number, messages: number): Backlog {
   return { title: `Messages of ${megabytes} MB`, load, messages };
 }
 
+function smallThenLarge(): Workload {
+  const { fields, payloads } = large(1, 0).load();
+  const short = toPayload({ id: 1, note: 'x'.repeat(80) });
+  return { fields, payloads: [...Array(9850).fill(short), ...Array(150).fill(payloads[0])] };
+}
+
 function compressed(megabytes: number, messages: number): Backlog {
   const load = (): Workload => {
     const { fields, payloads } = large(megabytes, messages).load();
@@ -86,6 +92,7 @@ export const BACKLOGS: Record<string, Backlog> = {
   // JSON has no columns.
   columns500: small(500, ['atLeastOnce', 'exactlyOnce', 'parquet', 'scopedb']),
   columns5000: small(5000, ['atLeastOnce', 'exactlyOnce', 'parquet', 'scopedb']),
+  mixed: { title: 'Small messages, then 600 of 1 MB', load: smallThenLarge, messages: 40_000 },
   messages5MB: large(5, 24),
   messages8MB: large(7.9, 16),
   messages60MB: { ...large(60, 4), title: 'Messages of 60 MB, too large for a row', refused: true },
