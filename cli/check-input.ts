@@ -14,6 +14,7 @@ import { type Decoder, decoderSource, preceded } from '../worker/rows/decode/dec
 import type { EncoderSettings } from '../worker/rows/encoder.ts';
 import type { Layout, TableFile } from '../worker/rows/store.ts';
 import { messageOf } from '../worker/runtime/fault.ts';
+import { ASCII } from '../worker/runtime/ascii.ts';
 import type { CheckOptions } from './check.ts';
 import { chooseTable, type Selector } from './check-table.ts';
 import { readText } from './files.ts';
@@ -42,8 +43,7 @@ const TABLE_FILES: Partial<
   ScopeDBSink: () => import('../worker/sinks/scopedb/layout.ts'),
 };
 
-const LINE_FEED = 0x0a;
-const CARRIAGE_RETURN = 0x0d;
+const { LINE_FEED, CARRIAGE_RETURN } = ASCII;
 const BYTE_ORDER_MARK = Buffer.from('\ufeff');
 const BASE64 = z.union([z.base64(), z.base64url()]);
 /** Any longer line is past the limit on a message, in base64 too. */

@@ -1,9 +1,10 @@
 // Headers as the JSON of the iggy_headers column, and one header by its key, straight from the text in a page.
+import { ASCII } from '../runtime/ascii.ts';
 import type { HeaderField, Message } from './client.ts';
 import { findHeader, headerText } from './headers.ts';
 import type { Page } from './page.ts';
 
-const QUOTE = 0x22;
+const { QUOTE } = ASCII;
 const [KEY, LETTERS, VALUE, END, STRING] = [
   '{"key":{"kind":"string","value":"',
   '","value":"',

@@ -1,12 +1,10 @@
 // Numbers and times as JSON text, with no string between. Each function writes at `to` and returns the end.
+import { ASCII } from '../../runtime/ascii.ts';
 import { memory } from './memory.ts';
 
 const { view, bytes } = memory;
 
-const MINUS = 0x2d;
-const POINT = 0x2e;
-const ZERO = 0x30;
-const COLON = 0x3a;
+const { MINUS, POINT, ZERO, COLON } = ASCII;
 const LETTER_T = 0x54;
 const LETTER_Z = 0x5a;
 const BILLION = 1e9;

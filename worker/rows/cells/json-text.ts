@@ -1,10 +1,10 @@
 // Bytes as JSON strings. Each function writes at `to` and returns the end, or something past `limit` if that is too near.
+import { ASCII } from '../../runtime/ascii.ts';
 import { firstMarkedByte, memory, specialBytes } from './memory.ts';
 
 const { view, bytes } = memory;
 
-const SPACE = 0x20;
-const QUOTE = 0x22;
+const { SPACE, QUOTE } = ASCII;
 
 const ESCAPES = Array.from({ length: 0x60 }, (_, byte) =>
   Buffer.from(JSON.stringify(String.fromCharCode(byte)).slice(1, -1).padEnd(8)),

@@ -1,5 +1,6 @@
 // Numbers, digit for digit. `skipNumber` or `readNumberText` takes one apart, and a `store` function then puts that
 // number at an address. The latter return what is wrong with it, if anything.
+import { ASCII } from '../../runtime/ascii.ts';
 import type { DecimalType } from './field.ts';
 import { firstMarkedByte, memory } from './memory.ts';
 import { Malformed } from './refusal.ts';
@@ -10,10 +11,7 @@ const { view, bytes } = memory;
 export const MAX_NUMBER_LENGTH = 2000;
 const TOO_LONG = `a number is longer than the limit of ${MAX_NUMBER_LENGTH} characters`;
 
-const PLUS = 0x2b;
-const MINUS = 0x2d;
-const POINT = 0x2e;
-const ZERO = 0x30;
+const { PLUS, MINUS, POINT, ZERO } = ASCII;
 
 const LETTER_E = 0x65;
 const WORD = 2 ** 32;

@@ -1,5 +1,6 @@
 // What a JSON string means in each kind of column. Each function fills a cell from the unescaped text between `start`
 // and `end`, or returns what is wrong with it.
+import { ASCII } from '../../runtime/ascii.ts';
 import { type Field, placeText, secondsOf, setSpan, setState, State, stateOf } from './field.ts';
 import { isDouble, jsonNumbersProblem } from '../scan/json-numbers.ts';
 import { checkDocument } from '../scan/json.ts';
@@ -21,7 +22,7 @@ import { storeTimeText } from './times.ts';
 
 const { view, bytes } = memory;
 
-const SPACE = 0x20;
+const { SPACE } = ASCII;
 const BASE64 = /^([\w+/-]*)(={0,2})$/;
 const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const HEX = /^(?:[0\\]x)?([\da-f]*)$/i;

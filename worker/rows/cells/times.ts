@@ -1,4 +1,5 @@
 // Dates and times in text. The `store` functions fill a cell, or return what is wrong with the value.
+import { ASCII } from '../../runtime/ascii.ts';
 import { skipSpace } from '../scan/json.ts';
 import { type Field, placeText } from './field.ts';
 import { DAY, storeEpoch, storeInstant, takesEpoch } from './instants.ts';
@@ -9,14 +10,7 @@ import { namedDate, rfc2822Offset, SHORT_MONTHS, SHORT_WEEKDAYS, zoneOffsets } f
 
 const { view, bytes } = memory;
 
-const SPACE = 0x20;
-const PLUS = 0x2b;
-const COMMA = 0x2c;
-const MINUS = 0x2d;
-const POINT = 0x2e;
-const SLASH = 0x2f;
-const ZERO = 0x30;
-const COLON = 0x3a;
+const { SPACE, PLUS, COMMA, MINUS, POINT, SLASH, ZERO, COLON } = ASCII;
 const LETTER_T = 0x74;
 const LETTER_Z = 0x7a;
 

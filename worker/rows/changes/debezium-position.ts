@@ -1,6 +1,7 @@
 // Where a Debezium event lies in its database's log.
 import type { ChangesSpec } from '../../../crds/changes.ts';
 import { strictTime } from '../../../crds/fields.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 import type { Span } from '../cells/field.ts';
 import { memory } from '../cells/memory.ts';
 import { isRefusal, Refusal } from '../cells/refusal.ts';
@@ -36,11 +37,7 @@ const NO_POSITION = malformed(
 const NEGATIVE_POSITION = malformed(
   "The event's binlog position is negative, because MariaDB from 11.4 on leaves positions out of a transaction's events. Set binlog_legacy_event_pos=ON in MariaDB, and then update this row again.",
 );
-const QUOTE = 0x22;
-const COMMA = 0x2c;
-const MINUS = 0x2d;
-const ZERO = 0x30;
-const OPEN_OBJECT = 0x7b;
+const { QUOTE, COMMA, MINUS, ZERO, OPEN_OBJECT } = ASCII;
 const [OPEN_LIST, CLOSE_LIST, INNER_QUOTE] = ['"[', ']"', '\\"'].map((pair) =>
   Buffer.from(pair).readUInt16LE(),
 );

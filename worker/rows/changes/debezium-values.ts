@@ -1,5 +1,6 @@
 // Debezium's values as JSON that the scanner stores exactly. Each function gives undefined for a value that is right as it is.
 import type { ChangesSpec } from '../../../crds/changes.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 import type { Field, Span } from '../cells/field.ts';
 import { DAY, END_OF_TIME, FIRST_SECOND } from '../cells/instants.ts';
 import { writeDateTime } from '../cells/digits.ts';
@@ -11,7 +12,7 @@ import { byName, membersOf, sourceOf, textOf, withElements } from './members.ts'
 
 const { view, bytes } = memory;
 
-const QUOTE = 0x22;
+const { QUOTE } = ASCII;
 const LETTER_Z = 0x5a;
 const MAX_DECIMAL_LENGTH = 600;
 const MAX_SCALE = 1000;

@@ -1,4 +1,5 @@
 // A changed row as a list of its members, which stay where they are in the message until the row is put together.
+import { ASCII } from '../../runtime/ascii.ts';
 import type { Span } from '../cells/field.ts';
 import { allocate, copy, memory } from '../cells/memory.ts';
 import { skipSpace, stringAt, typeAt, visitElements } from '../scan/json.ts';
@@ -6,9 +7,7 @@ import { type Member, Parts } from './parts.ts';
 
 const { view, bytes } = memory;
 
-const COMMA = 0x2c;
-const OPEN_OBJECT = 0x7b;
-const CLOSE_OBJECT = 0x7d;
+const { COMMA, OPEN_OBJECT, CLOSE_OBJECT } = ASCII;
 const ROW = new Parts('row');
 
 export function sourceOf({ start, end }: Span): string {

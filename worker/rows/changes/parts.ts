@@ -1,4 +1,5 @@
 // Finds the parts of an event in one walk, which also checks its syntax. Keys are known by their bytes, as in the scanner.
+import { ASCII } from '../../runtime/ascii.ts';
 import { Field, type FieldSpec, flattened, type Span } from '../cells/field.ts';
 import { memory } from '../cells/memory.ts';
 import { Refusal } from '../cells/refusal.ts';
@@ -7,8 +8,7 @@ import { type Key, Keys } from '../scan/keys.ts';
 
 const { view, bytes } = memory;
 
-const OPEN_OBJECT = 0x7b;
-const CLOSE_OBJECT = 0x7d;
+const { OPEN_OBJECT, CLOSE_OBJECT } = ASCII;
 const REMEMBERED_OBJECTS = 32;
 const REMEMBERED_OBJECT_BYTES = 128 * 1024;
 

@@ -9,6 +9,7 @@
 //
 // What does not fit is cut from the right. Only long positions cause that, and they have no ties that matter.
 import { parsePath } from '../../../crds/json-path.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 import { Field, foldCase, placeText, secondsOf, type Span } from '../cells/field.ts';
 import { FIRST_SECOND } from '../cells/instants.ts';
 import { allocate, memory } from '../cells/memory.ts';
@@ -19,7 +20,7 @@ import { textOf } from './members.ts';
 
 const { view } = memory;
 
-const SLASH = 0x2f;
+const { SLASH } = ASCII;
 const WORD = 2 ** 32;
 const HEX_DIGITS = Buffer.from('0123456789abcdef');
 /** The digits, eight in each word, with room for those that are cut. */

@@ -1,6 +1,7 @@
 // Avro schemas, as avsc reads them, and the JSON form of their datums. A union is its value alone. avsc's own decoder
 // is not used, since it has no bound on what a few bytes may stand for and replaces invalid UTF-8 in silence.
 import avro from 'avsc';
+import { ASCII } from '../../runtime/ascii.ts';
 import { writeInteger } from '../cells/digits.ts';
 import { FALSE, Literal, TRUE, writeBase64, writeText } from '../cells/json-text.ts';
 import { MAX_MESSAGE_BYTES, memory, REGISTER } from '../cells/memory.ts';
@@ -20,10 +21,7 @@ import { JSON_TOO_LONG, shortFloat, writeDouble } from './json-form.ts';
 
 const { view, bytes } = memory;
 
-const COMMA = 0x2c;
-const COLON = 0x3a;
-const OPEN_ARRAY = 0x5b;
-const OPEN_OBJECT = 0x7b;
+const { COMMA, COLON, OPEN_ARRAY, OPEN_OBJECT } = ASCII;
 const NULL = new Literal('null');
 const MAX_DEPTH = 100;
 

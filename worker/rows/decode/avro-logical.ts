@@ -1,4 +1,5 @@
 // Avro's logical types as JSON that a column of the matching type stores exactly.
+import { ASCII } from '../../runtime/ascii.ts';
 import { writeDateTime, writeFraction, writeTimeOfDay, writeTimestamp } from '../cells/digits.ts';
 import { DAY, END_OF_TIME, FIRST_SECOND } from '../cells/instants.ts';
 import { memory, REGISTER } from '../cells/memory.ts';
@@ -6,7 +7,7 @@ import { DAMAGED, input, NotAvro, readInt, readLong, take, takeSized } from './a
 
 const { view, bytes } = memory;
 
-const QUOTE = 0x22;
+const { QUOTE } = ASCII;
 const MAX_DECIMAL_BYTES = 400;
 const MAX_SCALE = 1000;
 const UNITS: Partial<Record<string, number>> = { millis: 1e3, micros: 1e6, nanos: 1e9 };

@@ -7,6 +7,7 @@ import snappy from 'snappyjs';
 import type { RowsSpec } from '../../../crds/rows.ts';
 import { Fault, messageOf } from '../../runtime/fault.ts';
 import { missingKeys, type Mounts } from '../../runtime/mounts.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 import { Full, MAX_MESSAGE_BYTES, memory, SCRATCH } from '../cells/memory.ts';
 import { malformedMessage, tooLarge } from '../cells/refusal.ts';
 import { type DatumWriter, datumWriter, parseSchema } from './avro-json.ts';
@@ -17,7 +18,7 @@ import type { Decoder } from './decoder.ts';
 
 const { view, bytes } = memory;
 
-const LINE_FEED = 0x0a;
+const { LINE_FEED } = ASCII;
 const CONTAINER = Buffer.from('Obj\x01').readUInt32LE();
 const SINGLE_OBJECT = 0x01c3;
 const SINGLE_OBJECT_HEADER = 10;

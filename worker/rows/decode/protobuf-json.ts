@@ -2,6 +2,7 @@
 // and the names of the .proto file. A field that the type lacks becomes a key, so that rows.unknownFields decides.
 import { isUtf8 } from 'node:buffer';
 import type protobuf from 'protobufjs';
+import { ASCII } from '../../runtime/ascii.ts';
 import { writeFraction, writeTimestamp } from '../cells/digits.ts';
 import { END_OF_TIME, FIRST_SECOND } from '../cells/instants.ts';
 import { writeBase64, writeText } from '../cells/json-text.ts';
@@ -15,10 +16,7 @@ const { view, bytes } = memory;
 const { entries, stack, wireField, START, END, WIRE_TYPE, NEXT, WIRE } = wire.state;
 const { appendField, checkDepth, newAppearance, newLists, NotProtobuf, readField } = wire;
 
-const QUOTE = 0x22;
-const COMMA = 0x2c;
-const OPEN_ARRAY = 0x5b;
-const OPEN_OBJECT = 0x7b;
+const { QUOTE, COMMA, OPEN_ARRAY, OPEN_OBJECT } = ASCII;
 const NOT_UTF8 = 'a string is not valid UTF-8';
 const LONGEST_DURATION = 315_576_000_000;
 

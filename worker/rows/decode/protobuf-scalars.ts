@@ -1,4 +1,5 @@
 // The JSON forms of Protobuf's scalars. Each `write` function writes at `to` and returns the end.
+import { ASCII } from '../../runtime/ascii.ts';
 import { writeInteger } from '../cells/digits.ts';
 import { FALSE, TRUE } from '../cells/json-text.ts';
 import { memory, REGISTER } from '../cells/memory.ts';
@@ -9,7 +10,7 @@ import { damaged, readVarint, state } from './protobuf-wire.ts';
 const { view, bytes } = memory;
 const { WIRE } = state;
 
-const QUOTE = 0x22;
+const { QUOTE } = ASCII;
 
 /** Puts the number at `at` into REGISTER, and returns the position after it. */
 export function readNumber(wireType: number, at: number, end: number): number {

@@ -1,5 +1,6 @@
 // What one JSON value says about the type of its column.
 import type { RowsSpec } from '../../../crds/rows.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 import type { DecimalType } from '../cells/field.ts';
 import { memory, REGISTER } from '../cells/memory.ts';
 import { fitsDecimal, skipNumber, storeInteger } from '../cells/numbers.ts';
@@ -20,8 +21,7 @@ const { view } = memory;
 export type ScalarType =
   'INT64' | 'NUMERIC' | 'FLOAT64' | 'BOOL' | 'DATE' | 'DATETIME' | 'TIMESTAMP' | 'STRING';
 
-const CLOSE_ARRAY = 0x5d;
-const CLOSE_OBJECT = 0x7d;
+const { CLOSE_ARRAY, CLOSE_OBJECT } = ASCII;
 const NUMERIC: DecimalType = { precision: 38, scale: 9, storedScale: 9, bytes: 16, halfEven: false };
 const TIME =
   /^(?!0000)(\d{4}-\d\d-\d\d)([T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d+)?(Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)?)?$/i;

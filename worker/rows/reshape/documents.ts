@@ -1,13 +1,13 @@
 // The JSON documents of a decoded message: one, or one on each line.
 import type { RowsSpec } from '../../../crds/rows.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 import type { Span } from '../cells/field.ts';
 import { memory } from '../cells/memory.ts';
 import { skipByteOrderMark, skipSpace } from '../scan/json.ts';
 
 const { view, bytes } = memory;
 
-const LINE_FEED = 0x0a;
-const CARRIAGE_RETURN = 0x0d;
+const { LINE_FEED, CARRIAGE_RETURN } = ASCII;
 
 /** The records of an Avro container file are decoded to lines. */
 export function hasLines({ lines, avro }: RowsSpec): boolean {

@@ -1,6 +1,7 @@
 // Copies a value without what is dropped, and with hashes in place of what is hashed. Only the copy is scanned, so
 // nothing that follows can store or mention the originals.
 import { createHmac } from 'node:crypto';
+import { ASCII } from '../../runtime/ascii.ts';
 import { keepScratch, type Span } from '../cells/field.ts';
 import { copy, Full, MAX_MESSAGE_BYTES, memory, SCRATCH } from '../cells/memory.ts';
 import { Refusal } from '../cells/refusal.ts';
@@ -10,9 +11,7 @@ import type { PathNode } from './path-tree.ts';
 
 const { view, bytes } = memory;
 
-const COMMA = 0x2c;
-const OPEN_ARRAY = 0x5b;
-const OPEN_OBJECT = 0x7b;
+const { COMMA, OPEN_ARRAY, OPEN_OBJECT } = ASCII;
 
 const TOO_LONG = new Full(`With its hashes, a row passes the limit of ${MAX_MESSAGE_BYTES} bytes (9 MiB).`);
 const JSON_TEXT = new Refusal(

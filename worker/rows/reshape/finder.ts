@@ -1,4 +1,5 @@
 // Finds the values of many paths in one walk through a document, and checks its syntax on the way.
+import { ASCII } from '../../runtime/ascii.ts';
 import type { Span } from '../cells/field.ts';
 import { Full, memory } from '../cells/memory.ts';
 import {
@@ -14,10 +15,7 @@ import { type Path, PathNode } from './path-tree.ts';
 
 const { view } = memory;
 
-const OPEN_ARRAY = 0x5b;
-const CLOSE_ARRAY = 0x5d;
-const OPEN_OBJECT = 0x7b;
-const CLOSE_OBJECT = 0x7d;
+const { OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT } = ASCII;
 
 const MAX_MATCHES = 300_000;
 const TOO_MANY = new Full(

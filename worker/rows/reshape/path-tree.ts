@@ -1,12 +1,13 @@
 // Many paths as one tree, so that a single walk through a document serves them all. A node stands for the paths that
 // lead through one value. Nodes are made when a message first reaches them.
 import { type Step, WILDCARD } from '../../../crds/json-path.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 import { memory } from '../cells/memory.ts';
 import { skipPlain, stringAt } from '../scan/json.ts';
 
 const { view } = memory;
 
-const QUOTE = 0x22;
+const { QUOTE } = ASCII;
 const REMEMBERED_KEYS = 256;
 const REMEMBERED_KEY_LENGTH = 100;
 

@@ -3,6 +3,7 @@ import { parsePath, type Step, WILDCARD } from '../../../crds/json-path.ts';
 import { type ColumnSpec, isAssigned, type RowsSpec } from '../../../crds/rows.ts';
 import { headerTextFinder } from '../../iggy/header-json.ts';
 import type { Page } from '../../iggy/page.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 import { duplicate, foldCase, placeText, type Span } from '../cells/field.ts';
 import { allocate, copy, Full, memory } from '../cells/memory.ts';
 import { Refusal } from '../cells/refusal.ts';
@@ -17,9 +18,7 @@ import type { Path } from './path-tree.ts';
 
 const { view } = memory;
 
-const COMMA = 0x2c;
-const OPEN_ARRAY = 0x5b;
-const CLOSE_ARRAY = 0x5d;
+const { COMMA, OPEN_ARRAY, CLOSE_ARRAY } = ASCII;
 
 export const MAX_ROWS = 100_000;
 export const TOO_MANY_ROWS = new Full(`The message has more than the limit of ${MAX_ROWS} rows.`);

@@ -1,6 +1,7 @@
 // Reads the one field that chooses a message's table, before any table's scanner sees the message.
 import { isUtf8 } from 'node:buffer';
 import type { Rejection } from '../../state/rejection.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 import { foldCase, type Span } from '../cells/field.ts';
 import { expectEnd, skipByteOrderMark, skipSpace, stringAt, typeAt, visitMembers } from '../scan/json.ts';
 import { memory } from '../cells/memory.ts';
@@ -8,8 +9,7 @@ import { Malformed, malformedMessage, NOT_UTF8 } from '../cells/refusal.ts';
 
 const { view, bytes } = memory;
 
-const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
+const { QUOTE, BACKSLASH } = ASCII;
 
 /** Makes a string of the key only if it goes beyond plain ASCII. `folded` has been through foldCase. */
 function keyIs(key: number, folded: string): boolean {

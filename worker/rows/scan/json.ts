@@ -1,4 +1,5 @@
 // JSON's syntax. Each `skip` function checks what begins at a position, and returns the position after it.
+import { ASCII } from '../../runtime/ascii.ts';
 import { firstMarkedByte, memory, specialBytes } from '../cells/memory.ts';
 import { isLongNumber, skipNumber } from '../cells/numbers.ts';
 import { Malformed } from '../cells/refusal.ts';
@@ -7,14 +8,7 @@ const { view, bytes } = memory;
 
 export const MAX_DEPTH = 500;
 
-const QUOTE = 0x22;
-const COMMA = 0x2c;
-const COLON = 0x3a;
-const BACKSLASH = 0x5c;
-const OPEN_ARRAY = 0x5b;
-const CLOSE_ARRAY = 0x5d;
-const OPEN_OBJECT = 0x7b;
-const CLOSE_OBJECT = 0x7d;
+const { QUOTE, COMMA, COLON, BACKSLASH, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT } = ASCII;
 const LETTER_E = 0x65;
 const LETTER_U = 0x75;
 const NULL = Buffer.from('null').readInt32LE();

@@ -1,12 +1,13 @@
 // Finds the field for a key without making a string of it. Each spelling is worked out once and then known by its
 // bytes, and each remembers the key that followed it, which is nearly always the one that follows it next time.
+import { ASCII } from '../../runtime/ascii.ts';
 import { type Field, flattened } from '../cells/field.ts';
 import { skipKey, skipPlain, stringAt } from './json.ts';
 import { memory } from '../cells/memory.ts';
 
 const { view } = memory;
 
-const QUOTE = 0x22;
+const { QUOTE } = ASCII;
 const QUOTE_COLON = Buffer.from('":').readUInt16LE();
 /** Roughly what a Key costs, apart from its text. */
 const KEY_BYTES = 256;

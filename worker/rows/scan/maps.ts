@@ -1,4 +1,5 @@
 // An object as a list of records with a key and a value, which is how a table holds a map.
+import { ASCII } from '../../runtime/ascii.ts';
 import type { Field, Span } from '../cells/field.ts';
 import { Literal } from '../cells/json-text.ts';
 import { allocate, copy, memory } from '../cells/memory.ts';
@@ -7,7 +8,7 @@ import { skipStringRest, stringAt, visitMembers } from './json.ts';
 
 const { view } = memory;
 
-const OPEN_ARRAY = 0x5b;
+const { OPEN_ARRAY } = ASCII;
 const [KEY, VALUE, RECORD_END, LIST_END] = [',{"key":', ',"value":', '}', ']\0'].map(
   (text) => new Literal(text),
 ) as [Literal, Literal, Literal, Literal];

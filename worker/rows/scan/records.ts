@@ -1,6 +1,7 @@
 // From one message in INPUT to a record of cells for each of its rows, which a store then writes in its own format.
 import { isAssigned, type RowsSpec } from '../../../crds/rows.ts';
 import type { Page } from '../../iggy/page.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 import {
   duplicate,
   type Field,
@@ -41,7 +42,7 @@ export interface RecordOptions {
 
 const { view } = memory;
 
-const OPEN_OBJECT = 0x7b;
+const { OPEN_OBJECT } = ASCII;
 const CHANGE_REASON =
   'The key marks a database change, and this sink only adds rows, so it would store a delete or an update as a new row. To apply such changes, set bigquery.changes; otherwise send only new rows, without the key.';
 const NO_KNOWN_KEY = new Refusal(

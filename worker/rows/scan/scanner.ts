@@ -1,6 +1,7 @@
 // The scanner: one pass over a JSON object's bytes, which fills the cells of a record and builds nothing else.
 // Each method reads the value that begins at `at` into `cell`, and returns the position after it.
 import type { RowsSpec } from '../../../crds/rows.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 import { duplicate, type Field, flattened, foldCase, setSpan, type Span, State } from '../cells/field.ts';
 import { storeGeography } from '../cells/geography.ts';
 import { storeEpoch, takesEpoch } from '../cells/instants.ts';
@@ -35,13 +36,7 @@ import { storeWrapped } from './wrappers.ts';
 const { view, bytes } = memory;
 const { absent: ABSENT, null: NULL, set: SET } = State;
 
-const QUOTE = 0x22;
-const COMMA = 0x2c;
-const NINE = 0x39;
-const OPEN_ARRAY = 0x5b;
-const CLOSE_ARRAY = 0x5d;
-const OPEN_OBJECT = 0x7b;
-const CLOSE_OBJECT = 0x7d;
+const { QUOTE, COMMA, NINE, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT } = ASCII;
 
 /** A BigQuerySource writes a tab and a space after a JSON column's own null, to tell it from SQL NULL. */
 const JSON_NULL_MARK = Buffer.from('\t ').readUInt16LE();

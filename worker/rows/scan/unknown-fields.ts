@@ -1,5 +1,6 @@
 // Keys that have no column: which were seen, and what becomes of them.
 import type { RowsSpec } from '../../../crds/rows.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 import { type Field, keepScratch, type Span } from '../cells/field.ts';
 import { countColumns, type KnownType, type NewColumn } from '../evolve/columns.ts';
 import { Sample } from '../evolve/sample.ts';
@@ -13,10 +14,7 @@ import { Refusal } from '../cells/refusal.ts';
 
 const { view, bytes } = memory;
 
-const QUOTE = 0x22;
-const COMMA = 0x2c;
-const OPEN_ARRAY = 0x5b;
-const OPEN_OBJECT = 0x7b;
+const { QUOTE, COMMA, OPEN_ARRAY, OPEN_OBJECT } = ASCII;
 
 const MAX_PATHS = 100;
 const TOO_MUCH = new Full(`The collected fields pass the limit of ${SCRATCH_BYTES} bytes.`);

@@ -8,6 +8,7 @@ import { copy, type Full, memory, OUTPUT, requestFull } from '../../rows/cells/m
 import { check } from '../../rows/cells/refusal.ts';
 import { skipSpace, skipStringRest, typeAt } from '../../rows/scan/json.ts';
 import type { Batch, Format } from '../../rows/store.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 
 export type DataType =
   | ('int' | 'uint' | 'float' | 'boolean' | 'timestamp')
@@ -17,11 +18,7 @@ export type DataType =
 const { view, bytes } = memory;
 const { set: SET } = State;
 
-const NEWLINE = 0x0a;
-const SPACE = 0x20;
-const QUOTE = 0x22;
-const OPEN_OBJECT = 0x7b;
-const CLOSE_OBJECT = 0x7d;
+const { LINE_FEED, SPACE, QUOTE, OPEN_OBJECT, CLOSE_OBJECT } = ASCII;
 
 const DURATION = /^[-+]?PT(?=\d)(?:(\d{1,10})H)?(?:(\d{1,10})M)?(?:(\d{1,10})(?:\.\d{1,9})?S)?$/i;
 const LONGEST_DURATION_SECONDS = 2 ** 63 / 1e9 - 1;
@@ -105,7 +102,7 @@ function writeLine(columns: readonly LineColumn[], record: number, start: number
   // The brace takes the place of the first comma.
   view.setUint8(start, OPEN_OBJECT);
   to = Math.max(to, start + 1);
-  view.setUint16(to, CLOSE_OBJECT | (NEWLINE << 8), true);
+  view.setUint16(to, CLOSE_OBJECT | (LINE_FEED << 8), true);
   return to + 2;
 }
 
