@@ -1,4 +1,4 @@
-// Changes of a table's columns, on which declared and evolving schemas stand.
+// Changes of a table's columns, which declared and evolving schemas rely on.
 import { type ApiField, type ApiTable, patchTable } from '../../worker/google/tables.ts';
 import { Fault } from '../../worker/runtime/fault.ts';
 import { readTable, updateWaitMs } from '../../worker/sinks/bigquery/provide-table.ts';
@@ -9,7 +9,7 @@ import { ScratchTable } from './scratch-table.ts';
 import { PATIENCE_MS, type Service } from './service.ts';
 
 const COLOUR = { name: 'colour', type: 'STRING' };
-/** One more than BigQuery takes in 10 s. */
+/** One more than a table without partitions takes in 10 s. */
 const UPDATES = 6;
 
 function withColumn(table: ApiTable, column: ApiField): object {
@@ -22,6 +22,29 @@ async function addColumn(service: Service, { name }: ScratchTable, column: ApiFi
   const before = await readTable(service.rest, name);
   await patchTable(service.rest, name, before, withColumn(before, column));
   return before;
+}
+
+function updateRate(name: string, assumption: string, settings?: object): Check {
+  return {
+    name,
+    assumption,
+    ifFailed: 'Add columns yourself, and leave bigquery.schema out.',
+    async run(service) {
+      const table = await ScratchTable.create(service, [], settings);
+      for (let done = 0; done < UPDATES; done++) {
+        try {
+          await addColumn(service, table, { name: `added_${done}`, type: 'STRING' });
+        } catch (error) {
+          if (!(error instanceof Fault) || error.reason !== 'QuotaExceeded') throw error;
+          return differs(
+            `Update ${done + 1} was refused. ${error.message}`,
+            'Sluice retries, so rows with many new fields wait longer.',
+          );
+        }
+      }
+      return HELD;
+    },
+  };
 }
 
 export const PATCH_CHECKS: readonly Check[] = [
@@ -42,26 +65,10 @@ export const PATCH_CHECKS: readonly Check[] = [
       return HELD;
     },
   },
-  {
-    name: 'update-rate',
-    assumption: "A table takes updates at the worker's pace, one in 2.1 s",
-    ifFailed: 'Add columns yourself, and leave bigquery.schema out.',
-    async run(service) {
-      const table = await ScratchTable.create(service);
-      for (let done = 0; done < UPDATES; done++) {
-        try {
-          await addColumn(service, table, { name: `added_${done}`, type: 'STRING' });
-        } catch (error) {
-          if (!(error instanceof Fault) || error.reason !== 'QuotaExceeded') throw error;
-          return differs(
-            `Update ${done + 1} was refused. ${error.message}`,
-            'Sluice retries, so rows with many new fields wait longer.',
-          );
-        }
-      }
-      return HELD;
-    },
-  },
+  updateRate('update-rate', "A table takes updates at the worker's pace, one in 2.1 s"),
+  updateRate('partitioned-updates', 'A partitioned table takes one update in 0.25 s', {
+    timePartitioning: { type: 'DAY' },
+  }),
   {
     name: 'new-column',
     assumption: 'A new column takes values at once',

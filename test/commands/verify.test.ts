@@ -99,6 +99,19 @@ test('with every behaviour flipped at once, the other checks still hold', async 
   expect(notHeld(await rig.run())).toMatchObject(flipped.map(({ name }) => ({ name, verdict: 'differs' })));
 });
 
+test('a partitioned table that takes no more updates than a plain one is told apart', async () => {
+  const rig = await setUp();
+  let patches = 0;
+  rig.intercept = async ({ name, table }) => {
+    if (name === 'patchTable' && (await rig.bigquery.getTable(table)).timePartitioning && ++patches > 5)
+      return { code: 'PERMISSION_DENIED', reason: 'rateLimitExceeded' };
+  };
+  expect((await rig.run(/^(update-rate|partitioned-updates)/)).results).toMatchObject([
+    { verdict: 'held' },
+    { verdict: 'differs', found: expect.stringContaining('Update 6 was refused') },
+  ]);
+});
+
 test('a value that comes back changed fails, with its column', async () => {
   const rig = await setUp();
   rig.intercept = async ({ name, table }) => {
