@@ -46,7 +46,7 @@ function parseStart({ to, earlier }: Options): (partition: PartitionOffsets) => 
     );
   if ('timestamp' in start && start.timestamp > Date.now() * 1000) {
     throw new UsageError(
-      `${text} is in the future, so the sink would pass over every message until then. It is ${new Date().toISOString()} now. Nothing was changed.`,
+      `${text} is in the future, so the sink would skip every message until then. It is ${new Date().toISOString()} now. Nothing was changed.`,
     );
   }
   return () => start;

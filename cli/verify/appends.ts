@@ -35,7 +35,7 @@ export const NEW_TABLE: Check = {
         const answer = await appendOnce(service, table.defaultStream, rows);
         if ('reply' in answer || !isTableUnknown(answer)) return answer;
         denial = answer.failure.code;
-        // Waiting brings neither a grant nor a billing account.
+        // A missing grant or billing account is reported at once, since waiting would not fix it.
         const fault = await explain(answer.failure, table.name, rest);
         const isGranted =
           denial === 'NOT_FOUND' || (await holds(rest, 'bigquery.tables.updateData', table.name));
@@ -112,7 +112,7 @@ export const APPEND_CHECKS: readonly Check[] = [
       const [rows] = table.encode([{ id: 0, code: 'a' }], { fields: [CODE] });
       const failure = refused('a field that has no column', await table.append(rows!));
       if (!isUnknownColumn(failure)) throw new Mismatch(`Sluice does not recognise ${quoted(failure)}`);
-      // Only a refusal that comes in a response has a list of row errors, be it empty.
+      // Only a refusal that comes in a response has a list of row errors, even an empty one.
       if (failure.rowErrors) return HELD;
       return differs(
         'The refusal ends the call.',

@@ -7,7 +7,7 @@ import { type Check, expectSame, type Finding, HELD, Mismatch } from './check.ts
 import { type Cell, plain, ScratchTable } from './scratch-table.ts';
 import type { Service } from './service.ts';
 
-/** BigQuery bills 10 MiB for the least query of a table. */
+/** BigQuery bills 10 MiB for the smallest query of a table. */
 const MAX_BYTES_BILLED = 100 * 2 ** 20;
 const JOB = { labels: { sluice: 'verify' }, destination: undefined };
 

@@ -90,7 +90,7 @@ export class Service {
     return this.clock.sleep(ms, this.signal);
   }
 
-  /** Gives the first value that `isFinal` accepts, or the last one when patience ends. */
+  /** Gives the first value that `isFinal` accepts, or the last one after PATIENCE_MS. */
   async poll<T>(look: () => T | Promise<T>, isFinal: (value: T) => boolean): Promise<T> {
     for (const deadline = this.clock.now() + PATIENCE_MS; ; await this.sleep()) {
       const value = await look();

@@ -1,4 +1,4 @@
-// Buffered streams, on which exactlyOnce and the search for a bad row stand.
+// Buffered streams, which exactlyOnce and the search for a bad row rely on.
 import { accepted, type Check, codeOf, differs, expectSame, HELD } from './check.ts';
 import { connect, ScratchTable } from './scratch-table.ts';
 import type { Service } from './service.ts';

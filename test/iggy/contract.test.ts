@@ -47,7 +47,7 @@ describe.for(SERVERS)('$name', ({ present, open, binary }) => {
     expect(await kindOf(iggy.listTopics('no such stream'))).toBe('notFound');
   });
 
-  /** For a moment after it has created a topic, 0.9 may answer a poll with a passing failure. */
+  /** For a moment after it has created a topic, 0.9 may answer a poll with a temporary failure. */
   async function served(source) {
     for (const { id: partition } of (await iggy.getTopic(source)).partitions) {
       await expect

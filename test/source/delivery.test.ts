@@ -272,7 +272,7 @@ test('counters that trail the topic repeat no row, and hide no sign of an earlie
   expect(await expectProblem(await rig.start(), 'CheckpointsLost')).toContain('has rows of it');
 });
 
-test('a denial that passes runs no job again', async () => {
+test('a temporary denial runs no job again', async () => {
   const rig = await createSourceRig({ sql: numbers(3) });
   const seen = new Set();
   rig.bigquery.intercept = ({ name }) =>

@@ -217,7 +217,7 @@ test.each(['atLeastOnce', 'exactlyOnce'])(
     rig.bigquery.behaviour.newTableDeniedMs = Infinity;
     rig.send([0]);
     const message = await expectProblem(rig.start(), 'PermissionDenied');
-    expect(message).toContain('For a new table or a new grant, that passes');
+    expect(message).toContain('For a new table or a new grant, that clears');
     expect(message).not.toContain('dataEditor');
     rig.bigquery.behaviour.newTableDeniedMs = 0;
     await expect.poll(() => rig.bigquery.rowCount(TABLE)).toBe(1);

@@ -137,8 +137,8 @@ export class Tasks {
       quickly: async (...faults) => {
         this.throwIfAborted();
         const asked = askedWait(faults);
-        const isPassing = faults.every((fault) => fault.transient) && asked <= SLOW_MS;
-        const wait = isPassing ? backoff.quick() : undefined;
+        const isTransient = faults.every((fault) => fault.transient) && asked <= SLOW_MS;
+        const wait = isTransient ? backoff.quick() : undefined;
         if (wait === undefined) return false;
         for (const { reason, message } of faults) log.debug({ reason }, message);
         await clock.sleep(Math.max(wait, asked), this.aborted.signal);

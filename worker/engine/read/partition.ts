@@ -171,7 +171,7 @@ export class PartitionReader {
     this.warn(
       'StartInFuture',
       () =>
-        `Reading is set to begin at ${time}Z, and passes over every message before then. If that is not meant, correct spec.iggy.startFrom or replay from an earlier time.`,
+        `Reading is set to begin at ${time}Z, and skips every message before then. If that is not meant, correct spec.iggy.startFrom or replay from an earlier time.`,
       waitMs,
     );
   }

@@ -24,15 +24,15 @@ export const LOGIN_REFUSED = [20, 40, 42, 43, 44, 53, 54, USER_INACTIVE];
 /** A request that is not understood, or a protocol that is refused. */
 const OTHER_DIALECT = [3, 4, 14003];
 /** Not committed, not accepted, and a topic that is being changed. From 10,000, failures of files and shards. */
-const PASSING = [57, 58, 88, ...SESSION_ENDED];
+const TRANSIENT = [57, 58, 88, ...SESSION_ENDED];
 
 export class ServerError extends UnexpectedAnswer {
   readonly number: number;
 
   constructor(number: number) {
-    const passes = PASSING.includes(number) || (number >= 10_000 && number < 12_000);
+    const isTransient = TRANSIENT.includes(number) || (number >= 10_000 && number < 12_000);
     const advice = OTHER_DIALECT.includes(number) ? CHECK_SDK : undefined;
-    super(passes ? 'unavailable' : 'refused', `with error ${number}`, advice);
+    super(isTransient ? 'unavailable' : 'refused', `with error ${number}`, advice);
     this.number = number;
   }
 }

@@ -22,7 +22,7 @@ const REFUSALS = new Map<number | string, RefusalKind>([
   ['unsupported_option_key', 'unknownOption'],
 ]);
 /** Iggy gives these the status 400: failures of its disks and shards, and a topic that is being changed. */
-const PASSING_CODES =
+const TRANSIENT_CODES =
   /^(cannot_|shard_|transient_|lifecycle_busy|history_unavailable|not_primary|request_too_old)/;
 
 /** `user` says who asked, in words. A login has none, and no Refusal. */
@@ -34,7 +34,7 @@ export function failureOf({ status, body }: Reply, user?: string): Refusal | Une
   if (refusal) return new Refusal(refusal, user);
   const answer = code ? `HTTP ${status} (${code})` : `HTTP ${status}`;
   if (status === 401) return new UnexpectedAnswer('loginFailed', answer, CHECK_NODES);
-  const passes = status >= 500 || [408, 409, 429].includes(status) || PASSING_CODES.test(code ?? '');
-  if (passes) return new UnexpectedAnswer('unavailable', answer);
+  const isTransient = status >= 500 || [408, 409, 429].includes(status) || TRANSIENT_CODES.test(code ?? '');
+  if (isTransient) return new UnexpectedAnswer('unavailable', answer);
   return new UnexpectedAnswer('refused', answer, code || status === 422 ? undefined : CHECK_URL);
 }

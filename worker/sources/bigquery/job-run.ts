@@ -22,7 +22,7 @@ import { countsIn, maximumIn, remaining, rowsIn } from './windows.ts';
 const FIRST_LOOK_MS = 100;
 const LONGEST_LOOK_MS = 5000;
 const DESTINATION_LIFE_MS = 3 * 24 * 3_600_000;
-const PASSING = /^(job)?(backendError|internalError|rateLimitExceeded)$/i;
+const TRANSIENT = /^(job)?(backendError|internalError|rateLimitExceeded)$/i;
 
 const ADVICE: Readonly<Record<string, string>> = {
   bytesBilledLimitExceeded: ' Read less, or raise bigquery.maximumBytesBilled.',
@@ -247,7 +247,7 @@ export class JobRun {
     bytesBilled: number,
   ): Promise<void> {
     const words = `BigQuery says (${reason}): ${message}${ADVICE[reason] ?? ''}`;
-    const transient = PASSING.test(reason);
+    const transient = TRANSIENT.test(reason);
     if (this.purpose !== 'recount' || transient) {
       await this.dropJob({ bytesBilled });
       throw new Fault('QueryFailed', words, { transient });

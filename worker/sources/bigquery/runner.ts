@@ -18,10 +18,10 @@ import { ProgressStore, Superseded } from './store.ts';
 import { provideTarget } from './target.ts';
 import { checkCursorColumn, remaining, rowsIn, showBound, startOf, timeStep, withWindow } from './windows.ts';
 
-/** So often an idle worker sees whether Iggy still has its checkpoints. */
+/** How often an idle worker checks that Iggy still has its checkpoints. */
 const LOOK_EVERY_MS = 60_000;
 const LONGEST_SETBACK_MS = 3_600_000;
-const PASSING_SETBACKS = 2;
+const TRANSIENT_SETBACKS = 2;
 
 const OTHER_SPEC = 'A worker with another definition of this query has taken it over.';
 
@@ -213,9 +213,9 @@ export class QueryRunner {
     this.location = undefined;
     this.retryAt =
       clock.now() + Math.min(millis(spec.retry.maxReopenDelay) * 2 ** this.setbacks++, LONGEST_SETBACK_MS);
-    const isPassing = fault.transient && this.setbacks <= PASSING_SETBACKS;
-    if (!isPassing) problems.post(this, 'error', [fault]);
-    problems.post(fault.reason, 'warning', isPassing ? [fault] : [], EVENT_MS);
+    const isTransient = fault.transient && this.setbacks <= TRANSIENT_SETBACKS;
+    if (!isTransient) problems.post(this, 'error', [fault]);
+    problems.post(fault.reason, 'warning', isTransient ? [fault] : [], EVENT_MS);
     await this.rest(this.retryAt);
   }
 }

@@ -24,7 +24,7 @@ async function explainDenial(words: string, table: TableName, rest: RestClient):
     return permissionDenied(rest.identity, UPDATE_DATA, table, words, 'table');
   return new Fault(
     'PermissionDenied',
-    `BigQuery's write path denies ${formatTable(table)}, although ${(await rest.identity.member()) ?? 'the worker'} holds ${UPDATE_DATA}. For a new table or a new grant, that passes within minutes. (BigQuery said: ${words})`,
+    `BigQuery's write path denies ${formatTable(table)}, although ${(await rest.identity.member()) ?? 'the worker'} holds ${UPDATE_DATA}. For a new table or a new grant, that clears within minutes. (BigQuery said: ${words})`,
   );
 }
 
@@ -51,13 +51,13 @@ export async function explain(failure: Failure, table: TableName, rest: RestClie
   if (code === 'NOT_FOUND') {
     return new Fault(
       'TableNotFound',
-      `BigQuery's write path does not find ${name}. For a new table that passes within minutes.`,
+      `BigQuery's write path does not find ${name}. For a new table that clears within minutes.`,
     );
   }
   if (isUnknownColumn(failure)) {
     return new Fault(
       'WriteRefused',
-      `BigQuery's write path does not know a new column of ${name} yet, which usually passes within minutes: ${words}`,
+      `BigQuery's write path does not know a new column of ${name} yet, which usually clears within minutes: ${words}`,
     );
   }
   return new Fault('WriteRefused', `BigQuery refuses writes to ${name} (${code}): ${words}`);
