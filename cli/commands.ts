@@ -69,16 +69,22 @@ function sandboxCommand(name: string, options?: { isDefault: boolean }): Command
 }
 
 sandboxCommand('start', { isDefault: true })
-  .description("run the stand-ins, with a sink's topics and tables")
+  .description("run the stand-ins, with a sink's tables and its topics, of one partition each")
   .option('-f, --file <file>', 'the manifest; by default an example', repeated)
-  .option('--schema <[table=]file>', 'what `bq show --schema` prints, for all tables or for one', repeated)
+  .option(
+    '--schema <[table=]file>',
+    'what `bq show --schema` prints, for all tables or for one; not needed with bigquery.schema',
+    repeated,
+  )
   .action(async (options) => {
     const stop = stopSignal();
     await (await import('./sandbox.ts')).sandbox(options, stop);
   });
 
 sandboxCommand('send')
-  .description('put messages into a topic of the sandbox')
+  .description(
+    'put messages into a topic of the sandbox, from base64 if the sink reads Protobuf, Avro or compressed payloads',
+  )
   .argument('<messages>', 'a file with one message a line, or - for standard input')
   .option('--topic <name>', 'needed if the sink has several; a new one that matches topicPattern is created')
   .option('--header <key=value>', 'a header for each message; may be repeated', repeated)
@@ -145,15 +151,15 @@ withManifest(program.command('plan'))
 program
   .command('verify')
   .description('check on scratch tables that your BigQuery behaves as Sluice assumes')
-  .option('--project <id>', 'the Google Cloud project')
-  .option('--dataset <name>', 'an existing dataset for the scratch tables')
+  .option('--project <id>', "the Google Cloud project; by default the manifest's")
+  .option('--dataset <name>', "an existing dataset for the scratch tables; by default the manifest's")
   .option(
     '-f, --file <file>',
     'a manifest that gives the project, dataset and credentials; repeat it for its Secrets',
     repeated,
   )
   .option('--mounts <folder>', 'a folder that holds secrets/NAME/KEY and configmaps/NAME/KEY')
-  .option('--only <check>', 'run only this check; may be repeated', repeated)
+  .option('--only <check>', 'run only this check, named as in the output; may be repeated', repeated)
   .option('--json', 'print JSON for a bug report, without the names of the project, dataset and account')
   .action(async (options) => {
     const stop = stopSignal();

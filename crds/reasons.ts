@@ -1,4 +1,5 @@
-// Every reason that a condition or a log line can have, with what it means. The texts are the Markdown of the reference.
+// What each reason of a condition and each cause of a rejection means. The texts are the Markdown of the reference.
+import type { RejectionCause } from './report.ts';
 
 export const WORKER_REASONS = {
   SecretMissing:
@@ -29,7 +30,7 @@ export const WORKER_REASONS = {
   AvroInvalid:
     'A key of the ConfigMap in `rows.avro` is not an Avro schema. Every key must be one, since the others are older schemas.',
   Unauthenticated:
-    'The worker gets no token, or Google refuses it. On a new GKE node this passes within seconds. If it lasts, check [Workload Identity](gke.md), or whether the key or its account was disabled. For ScopeDB, put a valid API key in the Secret.',
+    'The worker gets no token, or Google refuses it. On a new GKE node this clears within seconds. If it lasts, check [Workload Identity](gke.md), or whether the key or its account was disabled. For ScopeDB, put a valid API key in the Secret.',
   PermissionDenied:
     'Run the command in the message, which grants the permission to the identity that was refused. A grant takes some minutes to apply. For ScopeDB, see [what the key needs](scopedb.md#the-key).',
   RequestRefused:
@@ -41,7 +42,7 @@ export const WORKER_REASONS = {
   DiskUnavailable:
     'An S3Sink cannot write the temporary files in which it [builds objects](s3.md#disk). Its messages wait in Iggy. Free some disk, name another folder in `TMPDIR`, or lower `s3.rotation.maxDiskBytes` and `maxBytes`.',
   WriteRefused:
-    "The destination refuses a write and names no row, and has accepted nothing that would show a row to be at fault. Sluice holds the messages rather than reject them. The message has the destination's words. After a column is added, this usually passes within minutes.",
+    "The destination refuses writes without naming a row, so the messages wait and none is rejected. After a column is added, this usually clears within minutes. Otherwise see the destination's error in the message.",
   RowsRejected:
     '`Degraded`: a message was rejected in the last five minutes. The condition gives the leading cause, and for a new field the `ALTER TABLE` that adds it; `status.rejectedByCause` has the counts. Fix the table or the spec, then [redrive](dead-letters.md#redrive).',
   Halted:
@@ -63,11 +64,11 @@ export const WORKER_REASONS = {
   PositionWentBack:
     'A newer change from Debezium has a lower position than an older one, so BigQuery would ignore it. The partition waits. Add the time that the message gives to `bigquery.changes.positionResets`: see [After a failover](mirror-a-database.md#after-a-failover).',
   StartInFuture:
-    '`iggy.startFrom` is a time that has not come yet, so the sink passes over every message until then. If that is not meant, correct it and [replay](operations.md#replay) from the right time.',
+    '`iggy.startFrom` is a time that has not come yet, so the sink skips every message until then. If that is not meant, correct it and [replay](operations.md#replay) from the right time.',
   PossibleDuplicates:
-    'Under `exactlyOnce`, a checkpoint or a write stream was lost, so Sluice stored messages again rather than risk losing them. With the `iggy_*` columns, the copies can be told by their topic, partition and offset.',
+    'Under `exactlyOnce`, a checkpoint or a write stream was lost, so Sluice stored messages again rather than risk losing them. With the `iggy_*` columns, [a view](bigquery.md#removing-duplicates-in-a-view) hides the copies.',
   WeakDurability:
-    'In `status.notices`: Iggy does not promise that a topic is on disk, so its crash can lose the newest messages. As `Degraded`: the dead-letter topic has an expiry or a size limit, which should be taken off.',
+    'In `status.notices`: Iggy does not [sync a topic to disk](iggy.md#what-differs-between-servers), so its crash can lose the newest messages. As `Degraded`: the dead-letter topic has an expiry or a size limit, so letters can be lost. Remove the limit.',
   InternalError: "A fault in Sluice. The worker tries again; please report it with the worker's log.",
   QueryInvalid:
     "BigQuery refuses a source's query, or it is not one SELECT. The message has BigQuery's words. Nothing was billed. A `partitionKey` or a cursor that does not fit the result's columns is `SchemaInvalid`.",
@@ -78,7 +79,7 @@ export const WORKER_REASONS = {
   RowUnsendable:
     'The query has stopped at the row named, which is too large for one request or has bytes that are not UTF-8. The rows before it are sent. Change the setting that the message names, and it goes on in the same job.',
   RowsMissed:
-    'A cursor has passed over rows that it cannot send: they appeared after `cursor.lookback`, or their cursor is NULL. `status.queries` has both counts, and [Late rows](source.md#late-rows) the remedies.',
+    'Some rows were not sent: they appeared after `cursor.lookback`, or their cursor is NULL. `status.queries` has both counts, and [Late rows](source.md#late-rows) the remedies.',
   RowsResent:
     "A source has sent rows again, and nothing is lost. Either Iggy lost messages that it had acknowledged, or a window gained [late rows](source.md#late-rows). The second repeats the window's other rows, so raise `cursor.delay` if it happens often.",
   CheckpointsLost:
@@ -95,7 +96,7 @@ export const OPERATOR_REASONS = {
   PodRefused:
     "Admission refuses the pod: a ResourceQuota, a LimitRange, a policy, or a PriorityClass that does not exist. Kubernetes tries again at growing intervals. To skip the wait, delete the worker's Deployment, which the operator makes again.",
   ContainerFailed:
-    'The container cannot start, or has ended with an error. The message has its last words and the command for its log. This too shows as `Degraded` after the restart.',
+    'The container cannot start, or has ended with an error. The message has its last output and the command for its log. After the restart it shows as `Degraded` for 15 minutes.',
   WorkerUnreachable:
     "`Ready` is `Unknown`: three requests in a row got no report from a worker, although messages may still flow. Check the pod's node, and that network policies let the operator reach port 9464.",
   InvalidSpec:
@@ -115,7 +116,7 @@ export const OPERATOR_REASONS = {
   ReplayFailed:
     'The Job that moves the offsets fails, for instance because the offset is past the end of a partition. It is tried again while the workers stay stopped. Fix the cause or `spec.replay`, or remove that field to go on without it.',
   RedriveFailed:
-    'The Job that passes `rejected.redrive` on to the workers fails. The message has its last words, and it is tried again.',
+    'The Job that passes `rejected.redrive` on to the workers fails. It is retried, and the message has its last output.',
   RolloutHalted:
     'The sink that the message names did not come back from a change of the chart, so this one keeps its old workers. Fix or revert the change, or suspend that sink.',
   ScaleLimited:
@@ -129,12 +130,25 @@ export const OPERATOR_REASONS = {
   ScaledToZero: '`spec.replicas` is 0, and the workers have ended.',
   Paused:
     "The annotation `sluice.dev/paused: 'true'` has the operator leave the workers as they are. The status stays current.",
-  RolloutWaiting: "The workers run as they did, and get the chart's last change in their turn.",
+  RolloutWaiting:
+    'A change of the chart is reaching the sinks in stages. This one keeps its old workers until its turn.',
   Replaying:
     'A Job is moving the offsets. If this lasts, `kubectl describe job` shows whether its pod was refused.',
   DeletingOffsets:
     'A Job is deleting the offsets of a sink with `deletionPolicy: deleteOffsets`. It has three minutes.',
 } as const;
+
+export const CAUSE_MEANINGS: Record<RejectionCause, string> = {
+  malformedMessage: 'The payload cannot be read in the format that the spec names.',
+  invalidValue: 'A column [cannot hold its value](values.md#types), or the value is ambiguous.',
+  missingValue: 'The message lacks a value that is needed, such as that of a REQUIRED column.',
+  unknownField: 'A field [has no column](values.md#unknown-fields).',
+  tooLarge: 'The message is past a limit on [values](values.md#limits) or [reshaping](reshaping.md#limits).',
+  noRoute: 'The message matches no [route](bigquery.md#several-tables), and there is no `bigquery.table`.',
+  refusedByDestination: "The destination refused the row. The letter's `detail` has its words.",
+  perhapsStored:
+    'ScopeDB [may have stored the row](scopedb.md#unknown-outcomes). Look for it before you redrive.',
+};
 
 export type Reason = keyof typeof WORKER_REASONS;
 export type OperatorReason = keyof typeof OPERATOR_REASONS;

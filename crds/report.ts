@@ -49,7 +49,7 @@ export const redriveReport = z.object({
 /** What `sluice offsets set` leaves in its pod's termination message. */
 export const replayResult = z.object({
   repeated: z.int().describe('Messages that are stored again.'),
-  skipped: z.int().describe('Messages that are passed over without having been stored.'),
+  skipped: z.int().describe('Messages that are skipped without having been stored.'),
   earlier: z
     .record(z.string(), z.string())
     .optional()

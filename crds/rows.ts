@@ -65,8 +65,13 @@ const columnFields = z.strictObject({
   from: jsonPath
     .optional()
     .describe('Fills it from this path of the document, and not from the key of its name.'),
-  header: z.string().min(1).max(255).optional().describe('Fills it from this header.'),
-  value: scalar.optional().describe('Fills it with this constant.'),
+  header: z
+    .string()
+    .min(1)
+    .max(255)
+    .optional()
+    .describe("Fills it from this header's text, read as a JSON string would be."),
+  value: scalar.optional().describe('Fills it with this constant. Put true and fractions in quotes.'),
   timeZone: z
     .string()
     .min(1)
@@ -75,7 +80,7 @@ const columnFields = z.strictObject({
     .describe('For a TIMESTAMP: the zone of times that name none, such as Europe/Paris.'),
   hmacSecretRef: keyReference('Secret', 'key')
     .optional()
-    .describe("Stores the value's HMAC-SHA-256 under this key, in hex, in place of the value."),
+    .describe("For a STRING: stores the value's HMAC-SHA-256 under this key, in hex, in place of the value."),
   format: z
     .enum([
       'epochDays',
@@ -179,7 +184,7 @@ export const rowsSpec = withRules(
         .enum(['auto', 'required', 'none'])
         .default('auto')
         .describe(
-          'auto fills the iggy_* columns that the table has; required insists on all but iggy_headers and iggy_row; none fills none.',
+          'auto fills the iggy_* columns that the table has; required insists on all but iggy_headers and iggy_row; none treats them as ordinary columns.',
         ),
       includeHeaders: z
         .boolean()
@@ -198,7 +203,7 @@ export const rowsSpec = withRules(
         .enum(['auto', 'seconds', 'millis', 'micros', 'nanos'])
         .default('auto')
         .describe(
-          'The unit of a number in a TIMESTAMP column that has no format. auto takes the one that gives a year from 1980 to 2200.',
+          'The unit of a number in a TIMESTAMP or DATE column that has no format. auto takes the one that gives a year from 1980 to 2200.',
         ),
       dateOrder: z
         .enum(['dayFirst', 'monthFirst'])

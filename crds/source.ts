@@ -87,7 +87,9 @@ const cursor = withRules(
             ],
             EXPECTED_START,
           )
-          .describe('The lowest value that is read. By default all rows are. A change starts from it anew.'),
+          .describe(
+            'The lowest value that is read. By default all rows are. A new value starts the query again from there; removing it does not.',
+          ),
         timeExists,
       ).optional(),
       interval: duration.default('5m').describe('The time between windows, unless there is a schedule.'),
@@ -200,7 +202,9 @@ const query = withRules(
         .min(1)
         .max(100)
         .optional()
-        .describe('Set any new text here, such as the date, to run the query again from its start, once.'),
+        .describe(
+          'Set any new text here, such as the date, to run the query again from its start, once. Removing it runs nothing.',
+        ),
     })
     .describe('A query and its topic.'),
   {

@@ -25,7 +25,9 @@ const quantity = wholeNumberOr(
 const amounts = z.strictObject({
   cpu: quantity.optional().describe('Cores, such as 1 or 500m.'),
   memory: quantity.optional().describe('Bytes, such as 512Mi.'),
-  'ephemeral-storage': quantity.optional().describe('Bytes of local disk. A worker writes only its log.'),
+  'ephemeral-storage': quantity
+    .optional()
+    .describe("Bytes of local disk, for the log and for an S3Sink's unfinished objects."),
 });
 
 type TextMap = Record<string, string>;

@@ -7,7 +7,7 @@ import { program as sluice } from '../cli/commands.ts';
 import { program as plugin } from '../cli/kubectl/commands.ts';
 import { KINDS, type OpenApiSchema, specSchema, statusSchema } from '../crds/definition.ts';
 import { API_VERSION } from '../crds/fields.ts';
-import { OPERATOR_REASONS, WORKER_REASONS } from '../crds/reasons.ts';
+import { CAUSE_MEANINGS, OPERATOR_REASONS, WORKER_REASONS } from '../crds/reasons.ts';
 import { createMetrics } from '../operator/metrics.ts';
 import { type Measured, workerMetrics } from '../worker/status/metrics.ts';
 import { Tally } from '../worker/status/tally.ts';
@@ -19,16 +19,17 @@ interface Alert {
   readonly annotations: { readonly summary: string };
 }
 
-const code = (value: unknown): string => `\`${typeof value === 'string' ? value : JSON.stringify(value)}\``;
+const code = (value: unknown): string =>
+  `\`${(typeof value === 'string' && value) || JSON.stringify(value)}\``;
 const prose = (text = ''): string => text.replace(/[|<*]/g, '\\$&');
 
 function typeOf(schema: OpenApiSchema): string {
   if (schema.enum) return schema.enum.filter(Boolean).map(code).join(', ');
-  if (schema.items) return `list of ${typeOf(schema.items)}s`;
-  if (typeof schema.additionalProperties === 'object')
-    return `map of ${typeOf(schema.additionalProperties)}s`;
-  if (schema.maximum !== undefined) return `${schema.type}, ${schema.minimum} to ${schema.maximum}`;
-  return schema.type ?? 'integer or string';
+  const plural = (inner: OpenApiSchema): string => typeOf(inner).replace(/integer|string|object/g, '$&s');
+  if (schema.items) return `list of ${plural(schema.items)}`;
+  if (typeof schema.additionalProperties === 'object') return `map of ${plural(schema.additionalProperties)}`;
+  const type = schema.type ?? 'integer or string';
+  return schema.maximum === undefined ? type : `${type}, ${schema.minimum} to ${schema.maximum}`;
 }
 
 function rulesOf(schema: OpenApiSchema): string[] {
@@ -107,13 +108,19 @@ export function reference(): string {
   const specs = KINDS.map(({ kind }) => `[${kind}](#${kind.toLowerCase()}-spec)`).join(', ');
   return [
     '# Reference',
-    `The fields of ${specs} and the [status](#status); then [reasons](#reasons), [commands](#commands), [metrics](#metrics) and [alerts](#alerts).`,
+    `The fields of ${specs} and the [status](#status); then [reasons](#reasons), [causes of rejection](#causes-of-rejection), [commands](#commands), [metrics](#metrics) and [alerts](#alerts).`,
     `Every kind has \`apiVersion: ${API_VERSION}\`. \`kubectl explain\` shows the same text. A required field is required only where its parent is given.`,
+    'A duration is written as `250ms`, `30s`, `1h30m` or `7d`, and a size as a number of bytes, `8M` or `128Mi`.',
     ...KINDS.flatMap((kind) => fields(`${kind.kind} spec`, specSchema(kind))),
     ...fields('Status', statusSchema()),
     '## Reasons',
     ...reasons('From the workers', WORKER_REASONS),
     ...reasons('From the operator', OPERATOR_REASONS),
+    '## Causes of rejection',
+    table(
+      ['Cause', 'Meaning'],
+      Object.entries(CAUSE_MEANINGS).map(([cause, text]) => [code(cause), text]),
+    ),
     '## Commands',
     ...commands(sluice),
     ...commands(plugin),

@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { ask } from '../../cli/sandbox/control.ts';
-import { background, ROOT, scratchFolder, startSandbox } from './support.ts';
+import { background, codeBlocks, ROOT, scratchFolder, startSandbox } from './support.ts';
 
 const exec = promisify(execFile);
 const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
@@ -36,6 +36,8 @@ test('the packed build runs the demo, the sandbox and a worker', async () => {
 
   const { stdout, stderr } = await sluice('demo');
   expect(stderr).toBe('');
+  const [shown] = codeBlocks(readFileSync('README.md', 'utf8'), 'text');
+  for (const line of shown.split('\n')) expect(stdout).toContain(line);
   expect(stdout).toContain('19,999 rows, 1 dead letter\n');
   expect(stdout).toMatch(/9007199254740993 +Ada +19\.99 /);
   expect(stdout).toMatch(/2 +Grace +12345678901234567\.89 /);

@@ -4885,7 +4885,7 @@ spec:
                         - collect
                     metadata:
                       default: auto
-                      description: auto fills the iggy_* columns that the table has; required insists on all but iggy_headers and iggy_row; none fills none.
+                      description: auto fills the iggy_* columns that the table has; required insists on all but iggy_headers and iggy_row; none treats them as ordinary columns.
                       type: string
                       enum:
                         - auto
@@ -4909,7 +4909,7 @@ spec:
                       maxLength: 300
                     epochUnit:
                       default: auto
-                      description: The unit of a number in a TIMESTAMP column that has no format. auto takes the one that gives a year from 1980 to 2200.
+                      description: The unit of a number in a TIMESTAMP or DATE column that has no format. auto takes the one that gives a year from 1980 to 2200.
                       type: string
                       enum:
                         - auto
@@ -4951,12 +4951,12 @@ spec:
                             maxLength: 1024
                             pattern: ^\$(?:\.(\*|[^.\[\]*'"\\?(),\s]+)|\[ *(?:(\*|-?[0-9]{1,9})|'((?:[^'\\]|\\(?:[bfnrt/\\'"]|u[0-9a-fA-F]{4}))*)'|"((?:[^"\\]|\\(?:[bfnrt/\\'"]|u[0-9a-fA-F]{4}))*)") *\])*$
                           header:
-                            description: Fills it from this header.
+                            description: Fills it from this header's text, read as a JSON string would be.
                             type: string
                             minLength: 1
                             maxLength: 255
                           value:
-                            description: Fills it with this constant.
+                            description: Fills it with this constant. Put true and fractions in quotes.
                             maxLength: 1024
                             x-kubernetes-int-or-string: true
                           timeZone:
@@ -4965,7 +4965,7 @@ spec:
                             minLength: 1
                             maxLength: 64
                           hmacSecretRef:
-                            description: Stores the value's HMAC-SHA-256 under this key, in hex, in place of the value.
+                            description: "For a STRING: stores the value's HMAC-SHA-256 under this key, in hex, in place of the value."
                             type: object
                             required:
                               - name
@@ -5133,7 +5133,7 @@ spec:
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
                               x-kubernetes-int-or-string: true
                             ephemeral-storage:
-                              description: Bytes of local disk. A worker writes only its log.
+                              description: Bytes of local disk, for the log and for an S3Sink's unfinished objects.
                               minimum: 0
                               maxLength: 40
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
@@ -5155,7 +5155,7 @@ spec:
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
                               x-kubernetes-int-or-string: true
                             ephemeral-storage:
-                              description: Bytes of local disk. A worker writes only its log.
+                              description: Bytes of local disk, for the log and for an S3Sink's unfinished objects.
                               minimum: 0
                               maxLength: 40
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
@@ -5486,7 +5486,7 @@ spec:
                       description: Messages that are stored again.
                     skipped:
                       type: integer
-                      description: Messages that are passed over without having been stored.
+                      description: Messages that are skipped without having been stored.
                     earlier:
                       description: For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Absent past some 300 partitions.
                       type: object
@@ -5539,7 +5539,7 @@ spec:
                       description: Messages that are stored again.
                     skipped:
                       type: integer
-                      description: Messages that are passed over without having been stored.
+                      description: Messages that are skipped without having been stored.
                 replayIds:
                   type: array
                   description: The ids of the last 100 requests, none of which runs again.
@@ -8250,7 +8250,7 @@ spec:
                         - collect
                     metadata:
                       default: auto
-                      description: auto fills the iggy_* columns that the table has; required insists on all but iggy_headers and iggy_row; none fills none.
+                      description: auto fills the iggy_* columns that the table has; required insists on all but iggy_headers and iggy_row; none treats them as ordinary columns.
                       type: string
                       enum:
                         - auto
@@ -8274,7 +8274,7 @@ spec:
                       maxLength: 300
                     epochUnit:
                       default: auto
-                      description: The unit of a number in a TIMESTAMP column that has no format. auto takes the one that gives a year from 1980 to 2200.
+                      description: The unit of a number in a TIMESTAMP or DATE column that has no format. auto takes the one that gives a year from 1980 to 2200.
                       type: string
                       enum:
                         - auto
@@ -8316,12 +8316,12 @@ spec:
                             maxLength: 1024
                             pattern: ^\$(?:\.(\*|[^.\[\]*'"\\?(),\s]+)|\[ *(?:(\*|-?[0-9]{1,9})|'((?:[^'\\]|\\(?:[bfnrt/\\'"]|u[0-9a-fA-F]{4}))*)'|"((?:[^"\\]|\\(?:[bfnrt/\\'"]|u[0-9a-fA-F]{4}))*)") *\])*$
                           header:
-                            description: Fills it from this header.
+                            description: Fills it from this header's text, read as a JSON string would be.
                             type: string
                             minLength: 1
                             maxLength: 255
                           value:
-                            description: Fills it with this constant.
+                            description: Fills it with this constant. Put true and fractions in quotes.
                             maxLength: 1024
                             x-kubernetes-int-or-string: true
                           timeZone:
@@ -8330,7 +8330,7 @@ spec:
                             minLength: 1
                             maxLength: 64
                           hmacSecretRef:
-                            description: Stores the value's HMAC-SHA-256 under this key, in hex, in place of the value.
+                            description: "For a STRING: stores the value's HMAC-SHA-256 under this key, in hex, in place of the value."
                             type: object
                             required:
                               - name
@@ -8498,7 +8498,7 @@ spec:
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
                               x-kubernetes-int-or-string: true
                             ephemeral-storage:
-                              description: Bytes of local disk. A worker writes only its log.
+                              description: Bytes of local disk, for the log and for an S3Sink's unfinished objects.
                               minimum: 0
                               maxLength: 40
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
@@ -8520,7 +8520,7 @@ spec:
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
                               x-kubernetes-int-or-string: true
                             ephemeral-storage:
-                              description: Bytes of local disk. A worker writes only its log.
+                              description: Bytes of local disk, for the log and for an S3Sink's unfinished objects.
                               minimum: 0
                               maxLength: 40
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
@@ -8851,7 +8851,7 @@ spec:
                       description: Messages that are stored again.
                     skipped:
                       type: integer
-                      description: Messages that are passed over without having been stored.
+                      description: Messages that are skipped without having been stored.
                     earlier:
                       description: For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Absent past some 300 partitions.
                       type: object
@@ -8904,7 +8904,7 @@ spec:
                       description: Messages that are stored again.
                     skipped:
                       type: integer
-                      description: Messages that are passed over without having been stored.
+                      description: Messages that are skipped without having been stored.
                 replayIds:
                   type: array
                   description: The ids of the last 100 requests, none of which runs again.
@@ -9474,7 +9474,7 @@ spec:
                         - collect
                     metadata:
                       default: auto
-                      description: auto fills the iggy_* columns that the table has; required insists on all but iggy_headers and iggy_row; none fills none.
+                      description: auto fills the iggy_* columns that the table has; required insists on all but iggy_headers and iggy_row; none treats them as ordinary columns.
                       type: string
                       enum:
                         - auto
@@ -9498,7 +9498,7 @@ spec:
                       maxLength: 300
                     epochUnit:
                       default: auto
-                      description: The unit of a number in a TIMESTAMP column that has no format. auto takes the one that gives a year from 1980 to 2200.
+                      description: The unit of a number in a TIMESTAMP or DATE column that has no format. auto takes the one that gives a year from 1980 to 2200.
                       type: string
                       enum:
                         - auto
@@ -9540,12 +9540,12 @@ spec:
                             maxLength: 1024
                             pattern: ^\$(?:\.(\*|[^.\[\]*'"\\?(),\s]+)|\[ *(?:(\*|-?[0-9]{1,9})|'((?:[^'\\]|\\(?:[bfnrt/\\'"]|u[0-9a-fA-F]{4}))*)'|"((?:[^"\\]|\\(?:[bfnrt/\\'"]|u[0-9a-fA-F]{4}))*)") *\])*$
                           header:
-                            description: Fills it from this header.
+                            description: Fills it from this header's text, read as a JSON string would be.
                             type: string
                             minLength: 1
                             maxLength: 255
                           value:
-                            description: Fills it with this constant.
+                            description: Fills it with this constant. Put true and fractions in quotes.
                             maxLength: 1024
                             x-kubernetes-int-or-string: true
                           timeZone:
@@ -9554,7 +9554,7 @@ spec:
                             minLength: 1
                             maxLength: 64
                           hmacSecretRef:
-                            description: Stores the value's HMAC-SHA-256 under this key, in hex, in place of the value.
+                            description: "For a STRING: stores the value's HMAC-SHA-256 under this key, in hex, in place of the value."
                             type: object
                             required:
                               - name
@@ -9722,7 +9722,7 @@ spec:
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
                               x-kubernetes-int-or-string: true
                             ephemeral-storage:
-                              description: Bytes of local disk. A worker writes only its log.
+                              description: Bytes of local disk, for the log and for an S3Sink's unfinished objects.
                               minimum: 0
                               maxLength: 40
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
@@ -9744,7 +9744,7 @@ spec:
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
                               x-kubernetes-int-or-string: true
                             ephemeral-storage:
-                              description: Bytes of local disk. A worker writes only its log.
+                              description: Bytes of local disk, for the log and for an S3Sink's unfinished objects.
                               minimum: 0
                               maxLength: 40
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
@@ -10075,7 +10075,7 @@ spec:
                       description: Messages that are stored again.
                     skipped:
                       type: integer
-                      description: Messages that are passed over without having been stored.
+                      description: Messages that are skipped without having been stored.
                     earlier:
                       description: For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Absent past some 300 partitions.
                       type: object
@@ -10128,7 +10128,7 @@ spec:
                       description: Messages that are stored again.
                     skipped:
                       type: integer
-                      description: Messages that are passed over without having been stored.
+                      description: Messages that are skipped without having been stored.
                 replayIds:
                   type: array
                   description: The ids of the last 100 requests, none of which runs again.
@@ -10479,7 +10479,7 @@ spec:
                               - date
                               - integer
                           start:
-                            description: The lowest value that is read. By default all rows are. A change starts from it anew.
+                            description: The lowest value that is read. By default all rows are. A new value starts the query again from there; removing it does not.
                             x-kubernetes-validations:
                               - rule: "type(self) != string || !self.contains(':') || timestamp(self.matches('T[^ ]*(Z|[+-]..:..)$') ? self : self.substring(0, 10) + 'T' + self.substring(11, 19) + 'Z') >= timestamp('1970-01-01T00:00:00Z')"
                                 message: the time must exist, and be in 1970 or later
@@ -10536,7 +10536,7 @@ spec:
                             pattern: ^[^\x00-\x1f!-,./:-@[-^\x60{-\x7f]*(\{topic\}[^\x00-\x1f!-,./:-@[-^\x60{-\x7f]*)?$
                             description: What the table's name begins with. The rest names the job, so nothing is overwritten.
                       rerun:
-                        description: Set any new text here, such as the date, to run the query again from its start, once.
+                        description: Set any new text here, such as the date, to run the query again from its start, once. Removing it runs nothing.
                         type: string
                         minLength: 1
                         maxLength: 100
@@ -10674,7 +10674,7 @@ spec:
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
                               x-kubernetes-int-or-string: true
                             ephemeral-storage:
-                              description: Bytes of local disk. A worker writes only its log.
+                              description: Bytes of local disk, for the log and for an S3Sink's unfinished objects.
                               minimum: 0
                               maxLength: 40
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
@@ -10696,7 +10696,7 @@ spec:
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
                               x-kubernetes-int-or-string: true
                             ephemeral-storage:
-                              description: Bytes of local disk. A worker writes only its log.
+                              description: Bytes of local disk, for the log and for an S3Sink's unfinished objects.
                               minimum: 0
                               maxLength: 40
                               pattern: ^(\d+(\.\d+)?|\.\d+)(m|k|[MGT]|[KMGT]i)?$
@@ -11032,7 +11032,7 @@ spec:
                       description: Messages that are stored again.
                     skipped:
                       type: integer
-                      description: Messages that are passed over without having been stored.
+                      description: Messages that are skipped without having been stored.
                     earlier:
                       description: For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Absent past some 300 partitions.
                       type: object
@@ -11085,7 +11085,7 @@ spec:
                       description: Messages that are stored again.
                     skipped:
                       type: integer
-                      description: Messages that are passed over without having been stored.
+                      description: Messages that are skipped without having been stored.
                 replayIds:
                   type: array
                   description: The ids of the last 100 requests, none of which runs again.
