@@ -2,27 +2,36 @@
 // connection, and has no deadline and no limit. The real SDK runs in the contract, where it is installed.
 import { EventEmitter, once } from 'node:events';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import http from 'node:http';
 import net from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import tls from 'node:tls';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { loadSdk } from '../../worker/iggy/binary/sdk.ts';
 import { BinaryTransport } from '../../worker/iggy/binary/transport.ts';
+import { proxyFor } from '../../worker/iggy/binary/tunnel.ts';
 import { Calls } from '../../worker/iggy/calls.ts';
 import { makeCertificates } from '../support/certificates.ts';
 import { clientFor, failure, listen, ORDERS, optionsFor, outgoing, ROOT } from './support.ts';
 
 /** A request is a line of JSON. A reply is a line with an error number, or 0. */
-function getRawClient({ transport, options }) {
-  const socket = transport === 'TLS' ? tls.connect(options) : net.connect(options);
-  const connection = new EventEmitter();
+function getRawClient({ transport, options }, leader?) {
+  let socket;
   const lines = new EventEmitter();
-  createInterface(socket)
-    .on('line', (line) => lines.emit('line', line))
-    .on('error', () => {});
-  socket.on('end', () => connection.emit('error', new Error('reconnect maxRetries exceeded')));
+  const connection = Object.assign(new EventEmitter(), {
+    isConnectedTo: (host, port) => host === socket.remoteAddress && port === socket.remotePort,
+    async redirect(host, port) {
+      socket?.destroy();
+      socket = (transport === 'TLS' ? tls : net).connect({ ...options, host, port });
+      createInterface(socket)
+        .on('line', (line) => lines.emit('line', line))
+        .on('error', () => {});
+      socket.on('end', () => connection.emit('error', new Error('reconnect maxRetries exceeded')));
+    },
+  });
+  void connection.redirect(options.host, options.port);
   async function exchange(request) {
     socket.write(`${JSON.stringify(request)}\n`);
     const number = Number(...(await once(lines, 'line')));
@@ -32,7 +41,13 @@ function getRawClient({ transport, options }) {
   }
   return {
     connection,
-    authenticate: (login) => exchange({ login }),
+    async authenticate(login) {
+      await exchange({ login });
+      while (leader && !connection.isConnectedTo(...leader)) {
+        await connection.redirect(...leader);
+        await exchange({ login });
+      }
+    },
     sendCommand: (code) => exchange({ code }),
     getReadStream: () => socket,
     destroy: () => socket.destroy(),
@@ -40,7 +55,11 @@ function getRawClient({ transport, options }) {
 }
 
 /** `answer` gives the reply to a request, or nothing for silence. */
-async function scene(answer, options = {}, { scheme = 'iggy', server = net.createServer() } = {}) {
+async function scene(
+  answer,
+  options = {},
+  { scheme = 'iggy', server = net.createServer(), via = undefined, leader = undefined } = {},
+) {
   const seen = [];
   server.on(server instanceof tls.Server ? 'secureConnection' : 'connection', (socket) => {
     const lines = createInterface(socket).on('error', () => {});
@@ -51,9 +70,13 @@ async function scene(answer, options = {}, { scheme = 'iggy', server = net.creat
       if (reply !== undefined) socket.write(`${reply}\n`);
     });
   });
-  const url = `${scheme}://${await listen(server)}`;
+  const address = await listen(server);
+  const url = `${scheme}://${via ? await via(address) : address}`;
   const client = new Calls(
-    new BinaryTransport(optionsFor(url, options), async () => ({ release: '0.8', getRawClient })),
+    new BinaryTransport(optionsFor(url, options), async () => ({
+      release: '0.8',
+      getRawClient: (config) => getRawClient(config, leader),
+    })),
   );
   onTestFinished(() => client.close());
   return { client, seen, send: () => client.send(ORDERS, outgoing('a')) };
@@ -149,6 +172,80 @@ describe('links', () => {
     );
     await trusting.send();
     expect(trusting.seen).toEqual(['login', 'call']);
+  });
+});
+
+// The hosts under .test are never looked up: the proxy leads every tunnel to the server on loopback.
+describe('HTTPS_PROXY', () => {
+  let tunnels;
+  beforeEach(() => {
+    tunnels = [];
+    for (const name of ['https_proxy', 'no_proxy', 'NO_PROXY']) vi.stubEnv(name, undefined);
+    return () => vi.unstubAllEnvs();
+  });
+
+  const proxy =
+    (status = '200 OK') =>
+    async (address) => {
+      const server = http.createServer().on('connect', ({ url, headers }, socket) => {
+        tunnels.push(`${url} ${atob(headers['proxy-authorization'].split(' ')[1])}`);
+        socket.write(`HTTP/1.1 ${status}\r\n\r\n`);
+        const onward = net.connect(Number(address.split(':')[1]), '127.0.0.1').on('error', () => {});
+        socket.on('close', () => onward.destroy());
+        socket.pipe(onward).pipe(socket);
+      });
+      vi.stubEnv('HTTPS_PROXY', `http://user:hush%40@${await listen(server)}`);
+      return 'iggy.test';
+    };
+
+  test('gives a tunnel that is kept, and a new one after a cut', async () => {
+    const answer = (_, socket) => (seen.length === 3 ? void socket.end() : 0);
+    const { send, seen } = await scene(answer, {}, { via: proxy() });
+    await send();
+    await expect(send()).rejects.toThrow('was cut');
+    await send();
+    expect(tunnels).toEqual(['iggy.test:8090 user:hush@', 'iggy.test:8090 user:hush@']);
+  });
+
+  test("also leads to a cluster's leader", async () => {
+    await (await scene(() => 0, {}, { via: proxy(), leader: ['leader.test', 8091] })).send();
+    expect(tunnels).toEqual(['iggy.test:8090 user:hush@', 'leader.test:8091 user:hush@']);
+  });
+
+  test.for([
+    ['DNS:iggy.test', 'sent'],
+    ['IP:127.0.0.1', 'for another host name'],
+  ])("checks the server's own certificate, here for %s", async ([names, outcome]) => {
+    const { ca, cert, key } = makeCertificates(names);
+    const server = tls.createServer({ cert, key });
+    const { send } = await scene(() => 0, { ca: async () => ca }, { server, via: proxy() });
+    expect(await send().then(() => 'sent', String)).toContain(outcome);
+  });
+
+  test('is named, without its password, when it refuses or is mistyped', async () => {
+    const { send } = await scene(() => 0, {}, { via: proxy('403 Forbidden') });
+    const refused = await failure(send());
+    vi.stubEnv('HTTPS_PROXY', 'http://user:hush@127.0.0.1:port');
+    for (const { message } of [refused, await failure(send())]) {
+      expect(message).toContain('HTTPS_PROXY');
+      expect(message).not.toContain('hush');
+    }
+  });
+
+  test('is not for loopback, a Service by name, or a host in NO_PROXY', () => {
+    vi.stubEnv('HTTPS_PROXY', 'http://proxy.test:3128');
+    vi.stubEnv('NO_PROXY', 'iggy.data, .inside.test');
+    const direct = [
+      '127.0.0.1',
+      '::1',
+      'iggy',
+      'iggy.a.svc',
+      'iggy.a.svc.cluster.local',
+      'iggy.data',
+      'a.inside.test',
+    ];
+    const proxied = ['iggy.test', 'svc.test', '192.0.2.1', '2001:db8::1'];
+    expect([...direct, ...proxied].filter((host) => proxyFor({ host, port: 8090 }))).toEqual(proxied);
   });
 });
 

@@ -1,11 +1,13 @@
 // One logged-in connection, for one request at a time. The SDK has no deadline to set and no limit on a reply, and
 // after a cut it may wait for ever, so this watches its socket. A link that has failed is never used again.
 import { isIP, type Socket } from 'node:net';
+import { checkServerIdentity } from 'node:tls';
 import { IDLE_CONNECTION_MS, NoReply, ReplyTooLarge } from '../../runtime/http.ts';
 import type { IggyCredentials, IggyOptions } from '../client.ts';
 import { describeUser } from '../wording.ts';
 import { ServerError } from './explain.ts';
 import type { Sdk, SdkConnection } from './sdk.ts';
+import { type Address, openTunnel, proxyFor } from './tunnel.ts';
 
 const DEFAULT_PORT = 8090;
 /** Past any request: the 0.8 SDK reports a write that fills the socket's buffer as failed, though it goes through. */
@@ -26,32 +28,20 @@ export class Link {
   private readonly sizeAt: number;
   private readonly options: IggyOptions;
   private readonly credentials: IggyCredentials;
-  private readonly sdk: SdkConnection;
+  private readonly sdk: Sdk;
+  private readonly ca: Buffer | undefined;
+  private readonly closing = new AbortController();
+  private server: Address;
+  private client: SdkConnection | undefined;
 
   constructor(sdk: Sdk, options: IggyOptions, credentials: IggyCredentials, ca: Buffer | undefined) {
-    const url = new URL(options.url);
-    const host = url.hostname.replace(/^\[|\]$/g, '');
-    const servername = isIP(host) ? undefined : host;
+    const { hostname, port } = new URL(options.url);
+    this.server = { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || DEFAULT_PORT) };
     this.sizeAt = sdk.release === '0.8' ? 4 : 48;
+    this.sdk = sdk;
     this.options = options;
     this.credentials = credentials;
-    this.sdk = sdk.getRawClient({
-      transport: usesTls(options) ? 'TLS' : 'TCP',
-      options: {
-        host,
-        port: Number(url.port || DEFAULT_PORT),
-        ca,
-        servername,
-        highWaterMark: SOCKET_BUFFER_BYTES,
-      },
-      credentials,
-      // The limit of each request applies instead.
-      maxResponseFrameSize: 2 ** 32,
-      reconnect: { enabled: false },
-    });
-    // The 0.8 SDK emits a lost connection here, and an error with no listener would end the process.
-    this.sdk.connection.on('error', () => {});
-    this.watch(this.sdk.getReadStream());
+    this.ca = ca;
   }
 
   get usable(): boolean {
@@ -59,19 +49,12 @@ export class Link {
   }
 
   get user(): string {
-    return describeUser(this.credentials, this.sdk.userId);
+    return describeUser(this.credentials, this.client?.userId);
   }
 
   async logIn(): Promise<void> {
-    const first = this.sdk.getReadStream();
     this.failAfter(this.options.connectTimeoutMs, 'CONNECT_TIMEOUT');
-    first.once(usesTls(this.options) ? 'secureConnect' : 'connect', () =>
-      this.failAfter(this.options.requestTimeoutMs, 'REPLY_TIMEOUT'),
-    );
-    await this.guarded(() => this.sdk.authenticate(this.credentials));
-    // In a cluster, the login has moved to the leader.
-    const socket = this.sdk.getReadStream();
-    if (socket !== first) this.watch(socket);
+    const socket = await this.guarded(() => this.connect());
     socket.on('close', () => this.fail(new NoReply('ECONNRESET')));
     socket.prependListener('data', (piece: Buffer) => {
       const hasSize = this.replyBytes === 0 && piece.length >= this.sizeAt + 4;
@@ -85,11 +68,61 @@ export class Link {
     this.maxReplyBytes = maxReplyBytes;
     this.replyBytes = 0;
     this.failAfter(this.options.requestTimeoutMs, 'REPLY_TIMEOUT');
-    return (await this.guarded(() => this.sdk.sendCommand(code, body))).data;
+    return (await this.guarded(() => this.client!.sendCommand(code, body))).data;
   }
 
   close(): void {
     this.fail(new NoReply('CLOSED'));
+  }
+
+  /** Gives the socket that is logged in. */
+  private async connect(): Promise<Socket> {
+    const { options, credentials, server, closing } = this;
+    const proxy = proxyFor(server);
+    const address = proxy ? await openTunnel(proxy, server, closing.signal) : server;
+    closing.signal.throwIfAborted();
+    const servername = isIP(server.host) ? undefined : server.host;
+    const client = (this.client = this.sdk.getRawClient({
+      transport: usesTls(options) ? 'TLS' : 'TCP',
+      options: {
+        ...address,
+        ca: this.ca,
+        servername,
+        // The address may be a tunnel's, which no certificate lists.
+        ...(proxy && {
+          checkServerIdentity: (_, cert) => checkServerIdentity(servername ?? this.server.host, cert),
+        }),
+        highWaterMark: SOCKET_BUFFER_BYTES,
+      },
+      credentials,
+      // The limit of each request applies instead.
+      maxResponseFrameSize: 2 ** 32,
+      reconnect: { enabled: false },
+    }));
+    // The 0.8 SDK emits a lost connection here, and an error with no listener would end the process.
+    client.connection.on('error', () => {});
+    if (proxy) this.redirectThrough(proxy, client);
+    const first = client.getReadStream();
+    this.watch(first);
+    first.once(usesTls(options) ? 'secureConnect' : 'connect', () =>
+      this.failAfter(options.requestTimeoutMs, 'REPLY_TIMEOUT'),
+    );
+    await client.authenticate(credentials);
+    // In a cluster, the login has moved to the leader.
+    const socket = client.getReadStream();
+    if (socket !== first) this.watch(socket);
+    return socket;
+  }
+
+  /** The SDK would dial a cluster's leader directly, and it has no option for that. */
+  private redirectThrough(proxy: string, { connection }: SdkConnection): void {
+    const redirect = connection.redirect?.bind(connection);
+    connection.isConnectedTo = (host, port) => host === this.server.host && port === this.server.port;
+    connection.redirect = async (host, port) => {
+      this.server = { host, port };
+      const entrance = await openTunnel(proxy, this.server, this.closing.signal);
+      await redirect?.(entrance.host, entrance.port);
+    };
   }
 
   private watch(socket: Socket): void {
@@ -108,8 +141,9 @@ export class Link {
         work().then(resolve, (error: unknown) => {
           // Only the text has the number in every version of the SDK.
           const number = /error: \{code: (\d+)/.exec(String(error))?.[1];
-          if (number === undefined) this.fail(new NoReply(error instanceof Error ? error.name : 'Error'));
-          else reject(new ServerError(Number(number)));
+          if (number !== undefined) reject(new ServerError(Number(number)));
+          else if (error instanceof NoReply) this.fail(error);
+          else this.fail(new NoReply(error instanceof Error ? error.name : 'Error'));
         });
       });
     } finally {
@@ -128,6 +162,7 @@ export class Link {
     this.failure = error;
     clearTimeout(this.timer);
     this.interrupt?.(error);
-    this.sdk.destroy();
+    this.client?.destroy();
+    this.closing.abort();
   }
 }

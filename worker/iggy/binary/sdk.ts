@@ -13,7 +13,11 @@ export interface SdkConnection {
   getReadStream(): Socket;
   destroy(): void;
   readonly userId?: number;
-  readonly connection: NodeJS.EventEmitter;
+  readonly connection: NodeJS.EventEmitter & {
+    /** From 0.9, a login calls these two to move to a cluster's leader. */
+    isConnectedTo?: (host: string, port: number) => boolean;
+    redirect?: (host: string, port: number) => Promise<void>;
+  };
 }
 
 interface SdkConfig {
