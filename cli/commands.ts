@@ -216,10 +216,11 @@ withPartitions(offsets.command('set'))
   .description('choose where reading resumes; stop the workers first')
   .requiredOption(
     '--to <start>',
-    'earliest, latest, a time such as 2026-01-31T08:00:00Z, or the first offset to read',
+    'earliest, latest, previous, a time such as 2026-01-31T08:00:00Z, or the first offset to read',
   )
   .option('--dry-run', 'only say how many messages would be repeated or skipped')
   .addOption(new Option('--earlier <json>').hideHelp())
+  .addOption(new Option('--request <id>').hideHelp())
   .addOption(new Option('--result <file>').hideHelp())
   .action(async (options) => (await import('./replay.ts')).setOffsets(options));
 

@@ -153,10 +153,13 @@ export function redriveDeadLetters(options: Options & { request?: string }): Pro
   const selection = selectionOf(options);
   return withSinkState(options, async (sink, resource) => {
     const waiting = await count(waitingLetters(sink, resource, selection));
-    const { request = new Date().toISOString() } = options;
-    if (sink.redrives.asked?.requests.includes(request))
-      return console.log(`Redrive ${request} has been asked for before.`);
-    if (waiting > 0 || options.request !== undefined) await sink.redrives.request(request, selection);
+    const { request } = options;
+    if (request !== undefined) {
+      if (sink.redrives.asked?.requests.includes(request))
+        return console.log(`Redrive ${request} has been asked for before.`);
+      await sink.redrives.request(request, selection);
+    } else if (waiting > 0)
+      await sink.redrives.request(undefined, { ...selection, label: new Date().toISOString() });
     if (waiting === 0) return console.log(noneWaiting(selection));
     console.log(
       `Asked the sink to try ${counted(waiting, 'dead letter')} again. Its first worker does so within seconds, or when it next runs.`,

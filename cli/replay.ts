@@ -1,8 +1,10 @@
 // `sluice offsets set`: where each partition is to go on, and what that repeats or skips.
+import { randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { replayResult, type ReplayResult } from '../crds/report.ts';
 import { Fault } from '../worker/runtime/fault.ts';
 import { startPosition } from '../worker/sinks/sink.ts';
+import type { Replay } from '../worker/state/checkpoint-format.ts';
 import { moveOffsets, offsetOf, type PartitionOffsets } from '../worker/state/offsets.ts';
 import { describePartition, EARLIEST, positionAtTime, type Start } from '../worker/state/position.ts';
 import { select, type Selection } from './offsets.ts';
@@ -13,7 +15,8 @@ import { UsageError } from './usage-error.ts';
 interface Options extends Selection {
   readonly to: string;
   readonly dryRun?: boolean;
-  /** For the operator: `earlier` of the last replay, and a file for the result. */
+  /** For the operator: an id that all attempts share, `earlier` from the status, and a file for the result. */
+  readonly request?: string;
   readonly earlier?: string;
   readonly result?: string;
 }
@@ -21,28 +24,29 @@ interface Options extends Selection {
 /** Kubernetes keeps this much of a termination message. */
 const RESULT_BYTES = 4096;
 
-/** Gives where a partition is to go on, or undefined to leave it. */
-function parseStart({ to, earlier }: Options): (partition: PartitionOffsets) => Start | undefined {
+type Earlier = Replay['earlier'] | undefined;
+
+function offsetIn(earlier: Earlier, { source }: PartitionOffsets): bigint | undefined {
+  const places = earlier && Object.hasOwn(earlier, source.topic) ? earlier[source.topic]! : '';
+  const offset = new RegExp(`(?:^| )${source.partition}:(\\d+)`).exec(places)?.[1];
+  return offset === undefined ? undefined : BigInt(offset);
+}
+
+/** Gives where a partition is to go on, or undefined to leave it. `previous` is from before the last replay. */
+function parseStart(to: string): (partition: PartitionOffsets, previous: Earlier) => Start | undefined {
   const text = to.trim();
   if (text === 'latest') return ({ end }) => ({ offset: end });
   if (text === 'previous') {
-    const topics = new Map(
-      Object.entries(replayResult.shape.earlier.parse(JSON.parse(earlier ?? '{}')) ?? {}),
-    );
-    if (topics.size === 0)
-      throw new UsageError('previous needs status.replay.earlier, which a replay in a cluster leaves.');
-    return ({ source }) => {
-      const offset = new RegExp(`(?:^| )${source.partition}:(\\d+)`).exec(
-        topics.get(source.topic) ?? '',
-      )?.[1];
-      return offset === undefined ? undefined : { offset: BigInt(offset) };
+    return (partition, previous) => {
+      const offset = offsetIn(previous, partition);
+      return offset === undefined ? undefined : { offset };
     };
   }
   const start =
     text === 'earliest' ? EARLIEST : /^\d+$/.test(text) ? { offset: BigInt(text) } : positionAtTime(text);
   if (!start)
     throw new UsageError(
-      '--to is earliest, latest, an offset, or a time with its zone, such as 2026-01-31T08:00:00Z.',
+      '--to is earliest, latest, previous, an offset, or a time with its zone, such as 2026-01-31T08:00:00Z.',
     );
   if ('timestamp' in start && start.timestamp > Date.now() * 1000) {
     throw new UsageError(
@@ -53,10 +57,17 @@ function parseStart({ to, earlier }: Options): (partition: PartitionOffsets) => 
 }
 
 export function setOffsets(options: Options): Promise<void> {
-  const startOf = parseStart(options);
+  const startOf = parseStart(options.to);
+  const { request = randomUUID() } = options;
   return withSinkState(options, async (sink, resource) => {
+    const { replays = [] } = await sink.checkpoints.read();
+    const previous = options.earlier
+      ? replayResult.shape.earlier.parse(JSON.parse(options.earlier))
+      : replays.findLast((each) => each.request !== request)?.earlier;
+    // An attempt that failed late has moved the offsets already.
+    const attempt = replays.slice(-1).find((each) => each.request === request);
     const moves = (await select(sink, resource, options)).flatMap((partition) => {
-      const to = startOf(partition);
+      const to = startOf(partition, previous);
       if (to && 'offset' in to && to.offset > partition.end) {
         const place = describePartition(partition.source);
         throw new UsageError(
@@ -66,27 +77,33 @@ export function setOffsets(options: Options): Promise<void> {
       return to ? { partition, to } : [];
     });
 
+    if (options.to.trim() === 'previous' && moves.length === 0)
+      throw new UsageError(
+        'There is no earlier replay of these partitions to go back from. Nothing was changed.',
+      );
+
     const result: ReplayResult = { repeated: 0, skipped: 0 };
     const earlier = new Map<string, string[]>();
     for (const { partition, to } of moves) {
       const { source, stored, end, messageCount } = partition;
       const from =
-        stored === undefined
+        offsetIn(attempt?.earlier, partition) ??
+        (stored === undefined
           ? await offsetOf(sink.iggy, partition, startPosition(resource) ?? EARLIEST)
-          : stored + 1n;
+          : stored + 1n);
       const [before, after] = [from, await offsetOf(sink.iggy, partition, to)].map((offset) =>
         Math.max(Number(offset), Number(end - messageCount)),
       );
       result[after! < before! ? 'repeated' : 'skipped'] += Math.abs(after! - before!);
       earlier.set(source.topic, [...(earlier.get(source.topic) ?? []), `${source.partition}:${from}`]);
     }
-    if (!options.dryRun && !(await moveOffsets(sink, moves, sink.redrives)))
+    const offsets = Object.fromEntries([...earlier].map(([topic, places]) => [topic, places.join(' ')]));
+    if (!options.dryRun && !(await moveOffsets(sink, moves, sink.redrives, { request, earlier: offsets })))
       throw new Fault(
         'Fenced',
         'A worker is still moving these partitions, so nothing was changed. Stop it first.',
       );
 
-    const offsets = Object.fromEntries([...earlier].map(([topic, places]) => [topic, places.join(' ')]));
     const would = options.dryRun ? 'would ' : '';
     console.log(
       `Reading ${would}${would ? 'resume' : 'resumes'} at ${options.to} in ${counted(moves.length, 'partition')}.`,

@@ -10,7 +10,7 @@ import {
   scopeDBSinkSpec,
 } from './resources.ts';
 import { resourceStatus } from './status.ts';
-import { replayRules, workloadRules } from './workload.ts';
+import { replayIdRule, replayRules, workloadRules } from './workload.ts';
 
 export interface Kind {
   readonly kind: Resource['kind'];
@@ -185,6 +185,7 @@ export function definition(kind: Kind): object {
               description: spec.description,
               required: ['spec'],
               properties: { spec, status: statusSchema() },
+              ...(spec.properties?.replay && { 'x-kubernetes-validations': [replayIdRule] }),
             },
           },
         },

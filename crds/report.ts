@@ -54,7 +54,7 @@ export const replayResult = z.object({
     .record(z.string(), z.string())
     .optional()
     .describe(
-      'For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Absent past some 300 partitions.',
+      'For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Past some 300 partitions only the checkpoints keep them, which is enough for to: previous.',
     ),
 });
 

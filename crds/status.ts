@@ -1,7 +1,7 @@
 // The status that the operator writes on every kind of resource.
 import { z } from 'zod';
 import { deadLettersReport, heldPartition, queryReport, redriveReport, replayResult } from './report.ts';
-import { replayRequest } from './workload.ts';
+import { MOST_REQUEST_IDS, replayRequest } from './workload.ts';
 
 const time = z.string().meta({ format: 'date-time' });
 const settledRequest = replayRequest
@@ -93,7 +93,10 @@ export const resourceStatus = z
     replayDryRun: settledRequest
       .extend(replayResult.omit({ earlier: true }).partial().shape)
       .describe('What the last request with dryRun would do.'),
-    replayIds: z.array(z.string()).describe('The ids of the last 100 requests, none of which runs again.'),
+    replayIds: z
+      .array(z.string().max(100))
+      .max(MOST_REQUEST_IDS)
+      .describe('The ids of all settled requests, none of which runs again.'),
     redrive: redriveReport.describe('The last redrive that the workers have taken up.'),
     deadLetters: deadLettersReport.describe('The dead letters that wait, as the workers last reported them.'),
   })

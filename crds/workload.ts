@@ -10,6 +10,9 @@ export const CONSOLE_UNTIL = `${GROUP}/console-until`;
 /** The consumer name that a resource is meant to change to. */
 export const NEW_CONSUMER = `${GROUP}/new-consumer`;
 
+/** A sink remembers this many ids of replays, and as many of redrives. It refuses more, so that none runs twice. */
+export const MOST_REQUEST_IDS = 1000;
+
 /** A part of the Pod API, which the API server checks when the operator applies it. */
 const podApiObject = z.looseObject({}).meta({ 'x-kubernetes-preserve-unknown-fields': true });
 
@@ -210,6 +213,12 @@ export const replayRules = [
     message: 'replay.topic must be one of iggy.topics',
   },
 ];
+
+/** A rule of the whole resource, since it compares the spec with the status. */
+export const replayIdRule = {
+  rule: `!has(self.spec.replay) || (has(self.spec.replay.dryRun) && self.spec.replay.dryRun) || !has(self.status) || !has(self.status.replayIds) || size(self.status.replayIds) < ${MOST_REQUEST_IDS} || self.spec.replay.id in self.status.replayIds`,
+  message: `this sink has had ${MOST_REQUEST_IDS} replays, which is the limit: remove ids that Git no longer holds from status.replayIds, with kubectl edit --subresource=status`,
+};
 
 export type WorkloadSpec = z.output<z.ZodObject<typeof workloadFields>>;
 export type Autoscaling = z.output<typeof autoscaling>;

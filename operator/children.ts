@@ -137,7 +137,7 @@ const UNTIL_DONE = { restartPolicy: 'OnFailure', limits: { backoffLimit: 2 ** 31
 
 export function replayJob(owner: Owner, settings: Settings, request: ReplayRequest): Child {
   const { id, dryRun, ...options } = request;
-  const earlier = request.to === 'previous' && JSON.stringify(owner.status?.replay?.earlier ?? {});
+  const earlier = request.to === 'previous' && JSON.stringify(owner.status?.replay?.earlier);
   return job(owner, settings, {
     purpose: 'replay',
     component: dryRun ? 'command' : 'offsets',
@@ -150,6 +150,7 @@ export function replayJob(owner: Owner, settings: Settings, request: ReplayReque
         ([name, value]) => `--${name}=${value}`,
       ),
       ...(dryRun ? ['--dry-run'] : []),
+      `--request=${owner.metadata.uid}/${id}`,
       '--result=/dev/termination-log',
     ],
     ...UNTIL_DONE,

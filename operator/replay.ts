@@ -7,8 +7,6 @@ import type { Stored } from './owner.ts';
 
 export type Replays = Pick<Status, 'replay' | 'replayDryRun' | 'replayIds'>;
 
-const REMEMBERED_IDS = 100;
-
 function requestOf({ spec }: Stored): ReplayRequest | undefined {
   return 'replay' in spec ? spec.replay : undefined;
 }
@@ -71,6 +69,6 @@ export function settleReplays(stored: Stored, finished: string | undefined, time
       outcome: isNew(stored) ? 'Skipped' : 'Done',
       time,
     },
-    replayIds: [...settledIds(stored), request.id].slice(-REMEMBERED_IDS),
+    replayIds: [...settledIds(stored), request.id],
   };
 }

@@ -1,6 +1,7 @@
 // What a worker watches beside its work: the letters that wait, and the age of its lag.
-import { expect, test } from 'vitest';
-import { many, ONCE, running, World } from './world/world.ts';
+import { expect, test, vi } from 'vitest';
+import { encodeRecord } from '../../worker/state/checkpoint-format.ts';
+import { LETTERS, many, ONCE, running, World } from './world/world.ts';
 
 const UNFIT = { flaw: 'unfit' };
 const UNROUTABLE = { flaw: 'unroutable' };
@@ -93,6 +94,56 @@ test('a redrive of rows that are still refused ends, although no good row comes 
     redrive: { finished: true, rejected: 5 },
     deadLetters: { waiting: 5 },
   });
+});
+
+test("a redrive's retries read only the letters that failed, and join those of several parts", async () => {
+  const large = { ...UNFIT, table: 'b', filler: 'x'.repeat(600_000) };
+  const messages = [...many(300, UNFIT), large, ...many(20, UNFIT)];
+  const { world, worker, store } = await running({ spec: ONCE, messages });
+  await world.reaches(() => worker.report().deadLetters?.waiting === messages.length);
+  store.takesAll = true;
+  store.troubles.set('b', 'forbidden');
+  await world.finish(worker.redrives.request('now'));
+  await world.pass(20_000);
+
+  const polls = vi.spyOn(worker.iggy, 'poll');
+  await world.pass(20_000);
+  store.troubles.clear();
+  await world.reaches(() => store.ids.length === messages.length);
+  const starts = polls.mock.calls.filter(([{ topic }]) => topic === LETTERS).map(([, { offset }]) => offset);
+  expect(starts.length).toBeGreaterThan(0);
+  expect(starts.filter((offset) => offset < 200n)).toEqual([]);
+  expect(store.ids.toSorted((a, b) => a - b)).toEqual(messages.map((_, id) => id));
+});
+
+test('a redrive id is remembered however many follow, and one past the limit is refused', async () => {
+  const { world, worker } = await running({ spec: ONCE, messages: [{}] });
+  const { redrives } = worker;
+  const ids = Array.from({ length: 1000 }, (_, id) => `${id}`);
+  const records = ids.map((id) => encodeRecord({ type: 'redrive', id, request: id, topics: [] }));
+  world.iggy.append(worker.checkpoints.source, records);
+  await world.finish(worker.checkpoints.read());
+  await expect(world.finish(redrives.request('more'))).rejects.toThrow('has had 1000 redrive ids');
+  await world.finish(redrives.request(undefined, { label: 'by command' }));
+  const successor = await restarted(world);
+  expect(successor.redrives.asked.requests).toEqual(ids);
+  expect(successor.report().redrive.request).toBe('by command');
+});
+
+test('a discard that no worker has carried out is not forgotten for later passes', async () => {
+  const { world, worker, store } = await running({ spec: ONCE, messages: [UNFIT] });
+  await world.pass(6000);
+  await worker.stop();
+  const { redrives } = world.start({}, { index: 1, count: 2 });
+  await world.finish(redrives.request(undefined, { discards: true }));
+  await world.finish(Promise.all(many(99).map(() => redrives.request())));
+  await expect(world.finish(redrives.request())).rejects.toThrow('100 redrives and discards wait');
+
+  store.takesAll = true;
+  const next = await restarted(world);
+  await world.finish(next.redrives.request());
+  await world.pass(5000);
+  expect([store.ids, next.report().deadLetters.waiting]).toEqual([[], 0]);
 });
 
 test('a refused row is found although its dry runs meet a dead stream, and no message follows it', async () => {

@@ -177,6 +177,22 @@ describe('each replay id runs once', () => {
     expect(await jobsMade(user)).toHaveLength(2);
   });
 
+  test('however many came since, because one past the limit is refused', async () => {
+    const user = await suspended();
+    const replayIds = Array.from({ length: 999 }, (_, id) => `${id}`);
+    const patch = JSON.stringify({ status: { replayIds } });
+    await user.kubectl('patch', 'bigquerysink/orders', '--subresource=status', '--type=merge', '-p', patch);
+    await user.change({ replay: { id: 'last', to: 'earliest' } });
+    await user.end(await user.jobPod());
+    expect((await user.reaches('Suspended')).replayIds).toEqual([...replayIds, 'last']);
+
+    await expect(user.change({ replay: { id: 'another' } })).rejects.toThrow('has had 1000 replays');
+    await user.change({ replay: { id: '0' } });
+    expect((await user.reaches('Suspended')).replay.id).toBe('last');
+    expect(await jobsMade(user)).toHaveLength(1);
+    await user.change({ replay: { id: 'another', dryRun: true } });
+  });
+
   test('when a restored sink is changed before the operator sees it', async () => {
     const user = await newTenant(cluster);
     await cluster.stopOperators();

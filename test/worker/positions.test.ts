@@ -116,6 +116,24 @@ test('a stored offset from before a replay does not', async () => {
   await rig.expectIds([0, 1, 1, 2, 2]);
 });
 
+test('previous goes back in any number of partitions, also when an attempt is repeated', async () => {
+  const rig = await createRig();
+  rig.iggy.addPartitions('shop', 'orders', 799);
+  for (const partition of [0, 799]) rig.send(range(0, 5), partition);
+  const set = (to, request) => rig.sluice(['offsets', 'set', '--to', to, '--request', request]);
+  const stored = () => [rig.storedOffset(0), rig.storedOffset(799)];
+  expect(await set('previous', 'none')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('no earlier'),
+  });
+  await set('latest', 'first');
+  expect(stored()).toEqual([4n, 4n]);
+  for (let attempt = 0; attempt < 2; attempt++) {
+    expect((await set('previous', 'back')).stdout).toContain('repeats 10 messages');
+    expect(stored()).toEqual([undefined, undefined]);
+  }
+});
+
 test('a time in the future is refused for offsets, and is a warning for startFrom', async () => {
   const rig = await createRig();
   const tomorrow = new Date(Date.now() + 86_400_000).toISOString();

@@ -75,7 +75,12 @@ const redrive = z.object({
   passes: z.array(pass),
   /** The values of spec.rejected.redrive that were taken up, the newest last. */
   requests: z.array(z.string()),
+  /** What the status calls the latest redrive, if that was asked for without such a value. */
+  label: z.string().optional(),
 });
+
+/** Where the partitions of each topic would have gone on without a move of the offsets, as PARTITION:OFFSET. */
+const replay = z.object({ request: z.string(), earlier: z.record(z.string(), z.string()) });
 
 const checkpointState = z
   .object({
@@ -88,6 +93,8 @@ const checkpointState = z
     redriveRequest: z.string().optional(),
     /** The server time of the last dead letter that had been redriven when the offsets were last set. */
     redrivenAtReplay: storedBigInt.optional(),
+    /** The last two, the newest last. */
+    replays: z.array(replay).optional(),
     /** The time up to which the allowance of write streams is spent. */
     streamsPaidUntil: z.number(),
     /** Write streams that workers left behind with all their rows published. */
@@ -113,6 +120,7 @@ const checkpointRecord = z.discriminatedUnion('type', [
     /** In format 1: earlier records whose receipts are all published. */
     published: z.array(z.string()).optional(),
     redrivenAtReplay: storedBigInt.optional(),
+    replay: replay.optional(),
   }),
   redrive.omit({ requests: true, passes: true }).extend({
     ...pass.partial().shape,
@@ -144,6 +152,7 @@ export type PartitionProgress = z.output<typeof partitionProgress>;
 export type PendingLetters = z.output<typeof pendingLetters>;
 export type IdleStream = z.output<typeof idleStream>;
 export type Pass = z.output<typeof pass>;
+export type Replay = z.output<typeof replay>;
 export type Redrive = z.output<typeof redrive>;
 
 export function encodeRecord(record: CheckpointRecord): OutgoingMessage {

@@ -8,7 +8,7 @@ export const STREAM_PRICE_MS = 1800;
 /** BigQuery may end a stream that has been idle, so none is used again after this long. */
 export const MAX_STREAM_IDLE_MS = 60 * 60_000;
 const MAX_IDLE_STREAMS = 5000;
-const REMEMBERED_REDRIVES = 100;
+export const REMEMBERED_PASSES = 100;
 
 export function emptyState(): CheckpointState {
   return { partitions: {}, unpublished: {}, redrives: [], streamsPaidUntil: 0, idleStreams: [] };
@@ -44,6 +44,8 @@ function applyProgress(state: CheckpointState, record: ProgressRecord): boolean 
   for (const [key, { continues: _continues, ...progress }] of entries)
     state.partitions[key] = { ...progress, record: record.id, writer: record.writer };
   state.redrivenAtReplay = record.redrivenAtReplay ?? state.redrivenAtReplay;
+  if (record.replay && record.replay.request !== state.replays?.at(-1)?.request)
+    state.replays = [...(state.replays ?? []).slice(-1), record.replay];
   if (record.receipts.length > 0) state.unpublished[record.id] = record.receipts;
   const latest = new Set(Object.values(state.partitions).map((last) => last.record));
   for (const id of Object.keys(state.unpublished))
@@ -53,13 +55,14 @@ function applyProgress(state: CheckpointState, record: ProgressRecord): boolean 
 
 function applyRedrive(state: CheckpointState, record: Extract<CheckpointRecord, { type: 'redrive' }>): void {
   const index = redriveIndex(state, record);
-  const { sink, topics = [], passes = [], requests = [] } = state.redrives[index] ?? {};
+  const { sink, topics = [], passes = [], requests = [], label } = state.redrives[index] ?? {};
   const { through, causes, since, discards } = record;
   state.redrives[index] = {
     sink: record.sink ?? sink,
     topics: [...new Set([...topics, ...record.topics])],
-    passes: passes.concat(through ? { through, causes, since, discards } : []).slice(-REMEMBERED_REDRIVES),
-    requests: requests.concat(record.request ?? []).slice(-REMEMBERED_REDRIVES),
+    passes: passes.concat(through ? { through, causes, since, discards } : []).slice(-REMEMBERED_PASSES),
+    requests: requests.concat(record.request ?? []),
+    label: record.request === undefined ? (record.label ?? label) : undefined,
   };
 }
 

@@ -1,63 +1,12 @@
 // Reads a dead-letter topic as whole letters, each once: a worker that died while writing leaves repeats.
 import type { TopicName } from '../../crds/names.ts';
 import type { IggyClient, Message, PartitionInfo, PartitionName } from '../iggy/client.ts';
-import { Cursor, partitionInfo } from './cursor.ts';
+import { Cursor, partitionInfo, readToEnd } from './cursor.ts';
 import { type DeadLetter, decodePart, joinParts, type LetterPart } from './dead-letter-format.ts';
 import { EARLIEST, type Mark, markOf, partitionKey } from './position.ts';
 import type { Rejection } from './rejection.ts';
-
-/** The latest letter of each message of one partition, in 32 bytes. They arrive almost in order, so adding is cheap. */
-class Origins {
-  private readonly times: number[] = [];
-  private readonly offsets: number[] = [];
-  private readonly redrives: number[] = [];
-  private readonly writtenAt: number[] = [];
-
-  isRepeat(part: LetterPart): boolean {
-    const { index, known } = this.find(part);
-    return (
-      known && part.redrives <= this.redrives[index]! && this.writtenAt[index]! > (part.redrivenAtReplay ?? 0)
-    );
-  }
-
-  note(part: LetterPart, writtenAt: bigint): void {
-    const { index, known } = this.find(part);
-    const replaced = known ? 1 : 0;
-    this.times.splice(index, replaced, Number(part.timestamp));
-    this.offsets.splice(index, replaced, Number(part.offset));
-    this.redrives.splice(index, replaced, part.redrives);
-    this.writtenAt.splice(index, replaced, Number(writtenAt));
-  }
-
-  private find(part: LetterPart): { index: number; known: boolean } {
-    const [time, offset] = [Number(part.timestamp), Number(part.offset)];
-    let low = 0;
-    let high = this.times.length;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      const order = this.times[middle]! - time || this.offsets[middle]! - offset;
-      if (order < 0) low = middle + 1;
-      else high = middle;
-    }
-    return { index: low, known: this.times[low] === time && this.offsets[low] === offset };
-  }
-}
-
-export class SeenLetters {
-  count = 0;
-  private readonly byPartition = new Map<string, Origins>();
-
-  isRepeat(part: LetterPart): boolean {
-    return this.byPartition.get(partitionKey(part))?.isRepeat(part) ?? false;
-  }
-
-  note(part: LetterPart, writtenAt: bigint): void {
-    const origins = this.byPartition.get(partitionKey(part)) ?? new Origins();
-    this.byPartition.set(partitionKey(part), origins);
-    origins.note(part, writtenAt);
-    this.count++;
-  }
-}
+import { includes, type Runs } from './runs.ts';
+import { SeenLetters } from './seen-letters.ts';
 
 export interface FoundLetter {
   readonly letter: DeadLetter;
@@ -74,14 +23,26 @@ export interface ReaderOptions {
 
 const NO_BYTES = Buffer.alloc(0);
 
+/** The payloads of a letter's parts, by their numbers. */
+type Pieces = Map<number, Buffer>;
+
+/** The same for all parts of a letter, and for their repeats. */
+function keyOf(part: LetterPart): string {
+  return `${part.consumer} ${partitionKey(part)} ${part.timestamp} ${part.offset} ${part.redrives}`;
+}
+
+function join(last: LetterPart, pieces: Pieces): DeadLetter {
+  return joinParts(last, Buffer.concat([...pieces].sort(([a], [b]) => a - b).map(([, piece]) => piece)));
+}
+
 /** It begins with the first letter, since only that shows which are repeats. */
 export class LetterReader {
-  /** Whether letters that it has given may no longer be in the topic. */
+  /** Whether it is of no more use: letters that it gave may be gone from the topic, or it has passed over some. */
   isStale = false;
   private readonly consumer: string;
   private readonly options: ReaderOptions;
   private readonly cursor: Cursor;
-  private readonly unfinished = new Map<string, Map<number, Buffer>>();
+  private readonly unfinished = new Map<string, Pieces>();
   private seen = new SeenLetters();
 
   constructor(iggy: IggyClient, source: PartitionName, consumer: string, options: ReaderOptions = {}) {
@@ -92,14 +53,22 @@ export class LetterReader {
 
   /** The letters since the last call, which must have been read to its end. */
   async *read(partition: PartitionInfo): AsyncGenerator<FoundLetter> {
-    for (;;) {
-      const { page, history } = await this.cursor.read(partition);
-      this.isStale ||= history === 'changed';
-      if (page.length === 0) return;
-      for (const message of page) {
+    for (let letters; (letters = await this.readPage(partition));) yield* letters;
+  }
+
+  /** The letters that the next page completes, or undefined at the end. After a failure, call it again unless stale. */
+  async readPage(partition: PartitionInfo): Promise<FoundLetter[] | undefined> {
+    const { page, history } = await this.cursor.read(partition);
+    this.isStale ||= history === 'changed';
+    if (page.length === 0) return undefined;
+    try {
+      return [...page].flatMap((message) => {
         const letter = this.add(message);
-        if (letter) yield { letter, mark: markOf(message) };
-      }
+        return letter ? { letter, mark: markOf(message) } : [];
+      });
+    } catch (error) {
+      this.isStale = true;
+      throw error;
     }
   }
 
@@ -108,14 +77,14 @@ export class LetterReader {
     const part = decodePart(message);
     if (part?.consumer !== this.consumer || this.seen.isRepeat(part)) return undefined;
 
-    const key = `${partitionKey(part)} ${part.timestamp} ${part.offset} ${part.redrives}`;
+    const key = keyOf(part);
     const pieces = this.unfinished.get(key) ?? new Map<number, Buffer>();
     pieces.set(part.part, wantsPayload(part) ? part.payload : NO_BYTES);
     if (pieces.size < part.parts) return void this.unfinished.set(key, pieces);
     this.unfinished.delete(key);
     if (this.seen.count >= remembers) this.seen = new SeenLetters();
     this.seen.note(part, message.timestamp);
-    return joinParts(part, Buffer.concat([...pieces].sort(([a], [b]) => a - b).map(([, piece]) => piece)));
+    return join(part, pieces);
   }
 }
 
@@ -127,4 +96,38 @@ export async function* readDeadLetters(
 ): AsyncGenerator<FoundLetter> {
   const source = { ...topic, partition: 0 };
   yield* new LetterReader(iggy, source, consumer, options).read(await partitionInfo(iggy, source));
+}
+
+/** The letter that the part at an offset completes. Its other parts lie before it, usually right before. */
+async function letterEndingWith(
+  iggy: IggyClient,
+  source: PartitionName,
+  last: LetterPart,
+  offset: bigint,
+): Promise<DeadLetter | undefined> {
+  const pieces: Pieces = new Map([[last.part, last.payload]]);
+  for (let to = offset, back = BigInt(last.parts); pieces.size < last.parts; to -= back, back *= 2n) {
+    if (to <= 0n) return undefined;
+    for await (const message of readToEnd(iggy, source, { offset: to > back ? to - back : 0n })) {
+      if (message.offset >= to) break;
+      const part = decodePart(message);
+      if (part && keyOf(part) === keyOf(last)) pieces.set(part.part, part.payload);
+    }
+  }
+  return join(last, pieces);
+}
+
+/** Reads letters again that a LetterReader has found at these offsets, without reading all before them. */
+export async function* rereadLetters(
+  iggy: IggyClient,
+  source: PartitionName,
+  offsets: Runs,
+): AsyncGenerator<FoundLetter> {
+  for await (const message of readToEnd(iggy, source, { offset: BigInt(offsets[0]!) })) {
+    const offset = Number(message.offset);
+    const part = includes(offsets, offset) && decodePart(message);
+    const letter = part && (await letterEndingWith(iggy, source, part, message.offset));
+    if (letter) yield { letter, mark: markOf(message) };
+    if (offset + 1 >= offsets.at(-1)!) return;
+  }
 }

@@ -1,7 +1,7 @@
 // Shows, moves and removes a sink's positions from outside its workers.
 import { randomUUID } from 'node:crypto';
 import { type IggyClient, type PartitionName, unlessNotFound } from '../iggy/client.ts';
-import type { ProgressRecord } from './checkpoint-format.ts';
+import type { ProgressRecord, Replay } from './checkpoint-format.ts';
 import type { CheckpointLog } from './checkpoint-log.ts';
 import { newestMark } from './cursor.ts';
 import { replayed } from './order.ts';
@@ -76,6 +76,7 @@ export async function moveOffsets(
   { iggy, checkpoints, consumer }: SinkState,
   moves: readonly { partition: PartitionOffsets; to: Start }[],
   redrives: Redrives,
+  replay: Replay,
 ): Promise<boolean> {
   const state = await checkpoints.read();
   const redriven = state.partitions[redrives.place.key]?.position;
@@ -85,6 +86,7 @@ export async function moveOffsets(
     writer: randomUUID(),
     partitions: {},
     receipts: [],
+    replay,
     redrivenAtReplay: redriven && 'after' in redriven ? redriven.after.timestamp : undefined,
   };
   const receipts = new Map<ProgressRecord['receipts'][number], number>();

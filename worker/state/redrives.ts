@@ -4,10 +4,12 @@
 import { randomUUID } from 'node:crypto';
 import { consumerName, deadLetterTopic } from '../../crds/names.ts';
 import type { Sink } from '../../crds/resources.ts';
+import { MOST_REQUEST_IDS } from '../../crds/workload.ts';
 import { type IggyClient, type PartitionName, unlessNotFound } from '../iggy/client.ts';
+import { Fault } from '../runtime/fault.ts';
 import type { CheckpointState, Pass, Redrive } from './checkpoint-format.ts';
 import type { CheckpointLog } from './checkpoint-log.ts';
-import { redriveIndex } from './checkpoint-state.ts';
+import { redriveIndex, REMEMBERED_PASSES } from './checkpoint-state.ts';
 import { newestMark, partitionInfo } from './cursor.ts';
 import { type FoundLetter, readDeadLetters, type ReaderOptions } from './dead-letter-reader.ts';
 import { EARLIEST, isAhead, type Mark, partitionKey } from './position.ts';
@@ -56,6 +58,11 @@ export class Redrives {
     return this.checkpoints.state.redrives[this.index];
   }
 
+  /** The id or the label of the latest redrive. */
+  get latest(): string | undefined {
+    return this.asked?.label ?? this.asked?.requests.at(-1);
+  }
+
   /** The newest letter that any pass covers. */
   get through(): Mark | undefined {
     const marks = this.asked?.passes.map(({ through }) => through) ?? [];
@@ -91,8 +98,12 @@ export class Redrives {
     return partition && newestMark(iggy, source, partition);
   }
 
-  /** Asks for a pass, by default over all the letters that there are now. */
-  async request(request?: string, pass: Partial<Pass> = {}): Promise<void> {
+  /**
+   * Asks for a pass, by default over all the letters that there are now. The id `request` is remembered for good,
+   * and a `label` only until the next redrive.
+   */
+  async request(request?: string, pass: Partial<Pass> & { label?: string } = {}): Promise<void> {
+    await this.checkRoom(request);
     const through = pass.through ?? (await this.newest());
     await this.checkpoints.append({
       type: 'redrive',
@@ -114,17 +125,6 @@ export class Redrives {
   ownership(): (topic: string) => boolean {
     const foreign = this.foreignTopics(this.checkpoints.state);
     return (topic) => !foreign.has(topic);
-  }
-
-  /** All the sink's letters, redriven or not. A missing topic has none. */
-  async *letters(options?: ReaderOptions): AsyncGenerator<FoundLetter> {
-    const owns = this.ownership();
-    try {
-      for await (const found of readDeadLetters(this.iggy, this.source, this.consumer, options))
-        if (owns(found.letter.message.source.topic)) yield found;
-    } catch (error) {
-      unlessNotFound(error);
-    }
   }
 
   /** How far the passes have got. */
@@ -157,11 +157,32 @@ export class Redrives {
       this.fateOf(found) !== 'discard';
   }
 
+  /** A missing topic has no letters. */
   async *waiting(selection: Selection = {}, options?: ReaderOptions): AsyncGenerator<FoundLetter> {
     await this.checkpoints.read();
     const isWaiting = await this.waitingTest();
-    for await (const found of this.letters(options))
-      if (isWaiting(found) && selects(selection, found)) yield found;
+    try {
+      for await (const found of readDeadLetters(this.iggy, this.source, this.consumer, options))
+        if (isWaiting(found) && selects(selection, found)) yield found;
+    } catch (error) {
+      unlessNotFound(error);
+    }
+  }
+
+  /** Refuses a pass that the checkpoints could keep only by forgetting an id, or a pass that is not done. */
+  private async checkRoom(request: string | undefined): Promise<void> {
+    const { requests = [], passes = [] } = this.asked ?? {};
+    if (request !== undefined && requests.length >= MOST_REQUEST_IDS) {
+      const message = `This sink has had ${MOST_REQUEST_IDS} redrive ids, which is the limit. Redrive without one: kubectl sluice redrive.`;
+      throw new Fault('RequestRefused', message);
+    }
+    const oldest = passes.at(-REMEMBERED_PASSES)?.through;
+    if (!oldest) return;
+    const { position, pending } = await this.progress();
+    if (isAhead(oldest, position) || pending[0]! <= oldest.offset) {
+      const message = `${REMEMBERED_PASSES} redrives and discards wait for the sink's first worker, which is the limit. Let it carry them out first.`;
+      throw new Fault('RequestRefused', message);
+    }
   }
 
   private get index(): number {

@@ -5488,7 +5488,7 @@ spec:
                       type: integer
                       description: Messages that are skipped without having been stored.
                     earlier:
-                      description: For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Absent past some 300 partitions.
+                      description: "For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Past some 300 partitions only the checkpoints keep them, which is enough for to: previous."
                       type: object
                       additionalProperties:
                         type: string
@@ -5541,10 +5541,12 @@ spec:
                       type: integer
                       description: Messages that are skipped without having been stored.
                 replayIds:
+                  maxItems: 1000
                   type: array
-                  description: The ids of the last 100 requests, none of which runs again.
+                  description: The ids of all settled requests, none of which runs again.
                   items:
                     type: string
+                    maxLength: 100
                 redrive:
                   type: object
                   required:
@@ -5584,6 +5586,9 @@ spec:
                         type: integer
               default:
                 observedGeneration: -1
+          x-kubernetes-validations:
+            - rule: "!has(self.spec.replay) || (has(self.spec.replay.dryRun) && self.spec.replay.dryRun) || !has(self.status) || !has(self.status.replayIds) || size(self.status.replayIds) < 1000 || self.spec.replay.id in self.status.replayIds"
+              message: "this sink has had 1000 replays, which is the limit: remove ids that Git no longer holds from status.replayIds, with kubectl edit --subresource=status"
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -8853,7 +8858,7 @@ spec:
                       type: integer
                       description: Messages that are skipped without having been stored.
                     earlier:
-                      description: For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Absent past some 300 partitions.
+                      description: "For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Past some 300 partitions only the checkpoints keep them, which is enough for to: previous."
                       type: object
                       additionalProperties:
                         type: string
@@ -8906,10 +8911,12 @@ spec:
                       type: integer
                       description: Messages that are skipped without having been stored.
                 replayIds:
+                  maxItems: 1000
                   type: array
-                  description: The ids of the last 100 requests, none of which runs again.
+                  description: The ids of all settled requests, none of which runs again.
                   items:
                     type: string
+                    maxLength: 100
                 redrive:
                   type: object
                   required:
@@ -8949,6 +8956,9 @@ spec:
                         type: integer
               default:
                 observedGeneration: -1
+          x-kubernetes-validations:
+            - rule: "!has(self.spec.replay) || (has(self.spec.replay.dryRun) && self.spec.replay.dryRun) || !has(self.status) || !has(self.status.replayIds) || size(self.status.replayIds) < 1000 || self.spec.replay.id in self.status.replayIds"
+              message: "this sink has had 1000 replays, which is the limit: remove ids that Git no longer holds from status.replayIds, with kubectl edit --subresource=status"
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -10077,7 +10087,7 @@ spec:
                       type: integer
                       description: Messages that are skipped without having been stored.
                     earlier:
-                      description: For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Absent past some 300 partitions.
+                      description: "For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Past some 300 partitions only the checkpoints keep them, which is enough for to: previous."
                       type: object
                       additionalProperties:
                         type: string
@@ -10130,10 +10140,12 @@ spec:
                       type: integer
                       description: Messages that are skipped without having been stored.
                 replayIds:
+                  maxItems: 1000
                   type: array
-                  description: The ids of the last 100 requests, none of which runs again.
+                  description: The ids of all settled requests, none of which runs again.
                   items:
                     type: string
+                    maxLength: 100
                 redrive:
                   type: object
                   required:
@@ -10173,6 +10185,9 @@ spec:
                         type: integer
               default:
                 observedGeneration: -1
+          x-kubernetes-validations:
+            - rule: "!has(self.spec.replay) || (has(self.spec.replay.dryRun) && self.spec.replay.dryRun) || !has(self.status) || !has(self.status.replayIds) || size(self.status.replayIds) < 1000 || self.spec.replay.id in self.status.replayIds"
+              message: "this sink has had 1000 replays, which is the limit: remove ids that Git no longer holds from status.replayIds, with kubectl edit --subresource=status"
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -11034,7 +11049,7 @@ spec:
                       type: integer
                       description: Messages that are skipped without having been stored.
                     earlier:
-                      description: For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Absent past some 300 partitions.
+                      description: "For each topic, where its partitions would have gone on, as PARTITION:OFFSET. Past some 300 partitions only the checkpoints keep them, which is enough for to: previous."
                       type: object
                       additionalProperties:
                         type: string
@@ -11087,10 +11102,12 @@ spec:
                       type: integer
                       description: Messages that are skipped without having been stored.
                 replayIds:
+                  maxItems: 1000
                   type: array
-                  description: The ids of the last 100 requests, none of which runs again.
+                  description: The ids of all settled requests, none of which runs again.
                   items:
                     type: string
+                    maxLength: 100
                 redrive:
                   type: object
                   required:

@@ -1,11 +1,13 @@
 // Feeds dead letters to the sink again, through a lane of the dead-letter topic.
 import type { WorkerReport } from '../../../crds/report.ts';
+import { unlessNotFound } from '../../iggy/client.ts';
 import { Page } from '../../iggy/page.ts';
 import type { Tasks } from '../../runtime/tasks.ts';
-import type { FoundLetter } from '../../state/dead-letter-reader.ts';
+import { partitionInfo } from '../../state/cursor.ts';
+import { type FoundLetter, LetterReader, rereadLetters } from '../../state/dead-letter-reader.ts';
 import { isAhead, type Mark, nextOffset, partitionKey } from '../../state/position.ts';
 import type { Place } from '../../state/redrives.ts';
-import { includes } from '../../state/runs.ts';
+import { clip } from '../../state/runs.ts';
 import type { Budget } from '../buffer/budget.ts';
 import { divide } from '../buffer/chunk.ts';
 import { type Lane, settleAll } from '../buffer/lane.ts';
@@ -16,7 +18,7 @@ import type { Intake } from './intake.ts';
 
 interface Needs extends Pick<
   Services,
-  'spec' | 'checkpoints' | 'redrives' | 'destination' | 'tally' | 'clock'
+  'spec' | 'iggy' | 'consumer' | 'checkpoints' | 'redrives' | 'destination' | 'tally' | 'clock'
 > {
   readonly tasks: Tasks;
   readonly budget: Budget;
@@ -29,33 +31,30 @@ const LOOK_EVERY_MS = 500;
 const LOOK_WITHOUT_GRANT_MS = 60_000;
 const PAGE_BYTES = 1024 * 1024;
 const LETTER_BYTES = 1000;
-
-/** Letters of one source partition, which are all new or all read again. */
-interface Run {
-  readonly letters: FoundLetter[];
-  readonly isReread: boolean;
-  bytes: number;
-}
+/** Due letters that lie further apart are read by separate polls. */
+const REREAD_SPAN = 10_000;
 
 export class Redrive {
   lane: Lane | undefined;
   private readonly needs: Needs;
+  /** The pass under way. It outlasts retries, since a new one has to begin with the topic's first letter. */
+  private pass: { readonly reader: LetterReader; unfed: FoundLetter[] } | undefined;
 
   constructor(needs: Needs) {
     this.needs = needs;
   }
 
   get status(): WorkerReport['redrive'] {
-    const { asked: { requests = [] } = {}, through } = this.needs.redrives;
+    const { asked: { requests = [] } = {}, latest, through } = this.needs.redrives;
     const wanted = this.needs.spec.rejected.redrive;
-    const request = wanted !== undefined && requests.includes(wanted) ? wanted : requests.at(-1);
+    const request = wanted !== undefined && requests.includes(wanted) ? wanted : latest;
     if (request === undefined) return undefined;
     const { lane } = this;
     const isDone = (mark: Mark): boolean =>
       lane?.isOpen === true && !isAhead(mark, lane.position) && lane.lag === 0;
     const finished = !through || isDone(through);
     if (through && !lane?.redriven) return { request, finished };
-    const { fed = 0, rejected = 0 } = (lane?.redriven?.request === requests.at(-1) && lane?.redriven) || {};
+    const { fed = 0, rejected = 0 } = (lane?.redriven?.request === latest && lane?.redriven) || {};
     return { request, finished, stored: Math.max(0, fed - rejected - (lane?.unfinished ?? 0)), rejected };
   }
 
@@ -98,49 +97,91 @@ export class Redrive {
     return lane;
   }
 
-  /** One pass over the letters, which always begins with the first. It ends early if earlier ones become due. */
+  /** Feeds the letters up to the mark, the due ones first. */
   private async feed(lane: Lane, through: Mark): Promise<void> {
-    const { tasks, budget } = this.needs;
-    const { timesDue } = lane;
     this.beginCount(lane);
-    for await (const run of this.runs(lane, through)) {
-      await tasks.until(lane.changes, () => lane.mayRead);
-      await budget.acquire(0);
-      tasks.throwIfAborted();
-      if (lane.timesDue !== timesDue) return;
-      await this.add(lane, run, through);
+    while (lane.due.length > 0 || isAhead(through, lane.position)) {
+      await this.awaitRoom(lane);
+      await (lane.due.length > 0 ? this.feedDue(lane) : this.feedNew(lane, through));
     }
-    if (lane.timesDue !== timesDue) return;
-    if (isAhead(through, lane.position)) lane.position = { after: through };
-    lane.unread = 0;
-    lane.version++;
-    lane.forgetDue(Infinity);
+    this.pass = undefined;
+  }
+
+  private async awaitRoom(lane: Lane): Promise<void> {
+    const { tasks, budget } = this.needs;
+    await tasks.until(lane.changes, () => lane.mayRead);
+    await budget.acquire(0);
+    tasks.throwIfAborted();
+  }
+
+  /** Takes one step: it reads a page, or feeds a run of its letters, or ends the pass. */
+  private async feedNew(lane: Lane, through: Mark): Promise<void> {
+    const { iggy, consumer, redrives } = this.needs;
+    if (!this.pass || this.pass.reader.isStale)
+      this.pass = { reader: new LetterReader(iggy, lane.source, consumer), unfed: [] };
+    const { pass } = this;
+    const [next] = pass.unfed;
+    const isCovered = ({ mark }: FoundLetter): boolean => !isAhead(mark, { after: through });
+    if (next && isCovered(next)) {
+      const run = takeRun(pass.unfed, isCovered);
+      lane.unread = Math.max(0, Number(through.offset - run.at(-1)!.mark.offset));
+      return this.add(lane, run, { isReread: false });
+    }
+    const page =
+      !next &&
+      (await partitionInfo(iggy, lane.source)
+        .then((partition) => pass.reader.readPage(partition))
+        .catch(unlessNotFound));
+    if (page) {
+      const owns = redrives.ownership();
+      pass.unfed = page.filter(
+        ({ letter, mark }) => isAhead(mark, lane.position) && owns(letter.message.source.topic),
+      );
+    } else if (!pass.reader.isStale) {
+      lane.position = { after: through };
+      lane.unread = 0;
+      lane.version++;
+    }
+  }
+
+  /** Feeds the first of the due letters. It ends early if others become due, which may be earlier ones. */
+  private async feedDue(lane: Lane): Promise<void> {
+    const { timesDue } = lane;
+    const { letters, end } = await this.readDue(lane);
+    while (letters.length > 0) {
+      await this.awaitRoom(lane);
+      if (lane.timesDue !== timesDue) return;
+      await this.add(lane, takeRun(letters), { isReread: true });
+    }
+    if (lane.timesDue === timesDue) lane.forgetDue(end);
+  }
+
+  /** About a page of due letters, which are all that Iggy has of those before `end`. */
+  private async readDue({ source, due, position }: Lane): Promise<{ letters: FoundLetter[]; end: number }> {
+    const letters: FoundLetter[] = [];
+    const end = due[0]! + REREAD_SPAN;
+    let bytes = 0;
+    try {
+      for await (const found of rereadLetters(this.needs.iggy, source, clip(due, 0, end))) {
+        if (bytes >= PAGE_BYTES) return { letters, end: Number(found.mark.offset) };
+        // After a purge, the offset may mean a letter that the lane has yet to reach.
+        if (!isAhead(found.mark, position)) letters.push(found);
+        bytes += bytesOf(found);
+      }
+    } catch (error) {
+      unlessNotFound(error);
+    }
+    return { letters, end };
   }
 
   /** A redrive that begins while another is under way goes on with that one's counts. */
   private beginCount(lane: Lane): void {
-    const request = this.needs.redrives.asked?.requests.at(-1) ?? '';
+    const request = this.needs.redrives.latest ?? '';
     if (lane.redriven?.request !== request)
       lane.redriven = { fed: 0, rejected: 0, ...(lane.unfinished > 0 && lane.redriven), request };
   }
 
-  private async *runs({ position, due }: Lane, through: Mark): AsyncGenerator<Run> {
-    let run: Run | undefined;
-    for await (const found of this.needs.redrives.letters()) {
-      if (isAhead(found.mark, { after: through })) break;
-      const isReread = !isAhead(found.mark, position);
-      if (isReread && !includes(due, Number(found.mark.offset))) continue;
-      if (!run || !fits(run, found, isReread)) {
-        if (run) yield run;
-        run = { letters: [], isReread, bytes: 0 };
-      }
-      run.letters.push(found);
-      run.bytes += found.letter.message.payload.length + LETTER_BYTES;
-    }
-    if (run) yield run;
-  }
-
-  private async add(lane: Lane, { letters, isReread }: Run, through: Mark): Promise<void> {
+  private async add(lane: Lane, letters: FoundLetter[], { isReread }: { isReread: boolean }): Promise<void> {
     const { intake, rejections, redrives, tally, clock } = this.needs;
     const fates = letters.map((found) => redrives.fateOf(found));
     const offsets = Float64Array.from(letters, ({ mark }) => Number(mark.offset));
@@ -148,7 +189,6 @@ export class Redrive {
     if (!isReread) {
       if (offsets[0]! < Number(nextOffset(lane.position))) lane.rewind(offsets[0]!);
       lane.position = { after: last };
-      lane.unread = Math.max(0, Number(through.offset - last.offset));
       const fed = fates.filter((fate) => fate === 'redrive').length;
       tally.read += fed;
       lane.redriven!.fed += fed;
@@ -177,7 +217,22 @@ export class Redrive {
   }
 }
 
-function fits({ letters, bytes, isReread }: Run, { letter }: FoundLetter, isAlsoReread: boolean): boolean {
-  const isOfSource = partitionKey(letters[0]!.letter.message.source) === partitionKey(letter.message.source);
-  return isOfSource && bytes < PAGE_BYTES && isReread === isAlsoReread;
+function bytesOf({ letter }: FoundLetter): number {
+  return letter.message.payload.length + LETTER_BYTES;
+}
+
+/** Takes out the leading letters that make one page, which has one source partition. */
+function takeRun(
+  letters: FoundLetter[],
+  isWanted: (found: FoundLetter) => boolean = () => true,
+): FoundLetter[] {
+  const sourceOf = ({ letter }: FoundLetter): string => partitionKey(letter.message.source);
+  const source = sourceOf(letters[0]!);
+  let bytes = 0;
+  const end = letters.findIndex((found) => {
+    const isFull = bytes >= PAGE_BYTES;
+    bytes += bytesOf(found);
+    return isFull || sourceOf(found) !== source || !isWanted(found);
+  });
+  return letters.splice(0, end < 0 ? letters.length : end);
 }

@@ -3,8 +3,8 @@
 import { isIggyError, unlessNotFound } from '../../iggy/client.ts';
 import { readToEnd } from '../../state/cursor.ts';
 import { decodePart } from '../../state/dead-letter-format.ts';
-import { SeenLetters } from '../../state/dead-letter-reader.ts';
 import { EARLIEST, isAhead, partitionKey, type Position } from '../../state/position.ts';
+import { SeenLetters } from '../../state/seen-letters.ts';
 import { unpackVerdicts } from '../../state/verdicts.ts';
 import type { Services } from '../services.ts';
 

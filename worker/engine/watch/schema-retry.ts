@@ -65,10 +65,9 @@ export function retryOnSchemaChange(needs: Needs): () => Promise<void> {
     if (await redrives.isUnderWay()) return;
     for (const [target, schema] of schemas) if ((await schemaOf(target)) !== schema) letters.forget();
     try {
-      if (await anyNewFits())
-        await redrives.request(`schema change ${new Date(clock.now()).toISOString()}`, {
-          causes: [...CAUSES],
-        });
+      if (!(await anyNewFits())) return;
+      const label = `schema change ${new Date(clock.now()).toISOString()}`;
+      await redrives.request(undefined, { causes: [...CAUSES], label });
     } catch (error) {
       letters.forget();
       throw error;
