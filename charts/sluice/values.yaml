@@ -24,11 +24,12 @@ rbac:
 
 admissionPolicy:
   # Whoever may not create Deployments in a namespace must be able to get each Secret and ConfigMap that their spec
-  # names, and cannot choose its account, priority, tolerations, pod labels or pod annotations. It takes cluster-wide
-  # rights to install.
+  # names, and cannot choose its account, priority, tolerations, pod labels or pod annotations. An S3Sink or a
+  # source of theirs needs a key, or their right to impersonate its account. It takes cluster-wide rights to install.
   enabled: true
   # The only addresses that any spec may give, such as http://iggy.*.svc:3000. Empty means all. A star also matches
-  # dots, so end the host with a domain of your own.
+  # dots, so end the host with a domain of your own. An S3Sink without endpoints counts as giving
+  # https://s3.REGION.amazonaws.com, and with assumeRole also https://sts.REGION.amazonaws.com.
   allowedEndpoints: []
 
 # Labels for every object of the chart, and every object and pod that the operator makes.

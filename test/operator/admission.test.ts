@@ -19,12 +19,21 @@ beforeAll(async () => {
   cluster = await install({
     controllers: true,
     watchNamespaces: ['shop', 'leaving'],
-    values: ['admissionPolicy.allowedEndpoints={http://iggy:3000,https://*.example.com}'],
+    values: [
+      'admissionPolicy.allowedEndpoints={http://iggy:3000,https://*.example.com,https://s3.eu-west-1.amazonaws.com}',
+    ],
   });
   const sinks = '--resource=bigquerysinks,s3sinks,scopedbsinks,bigquerysources';
   for (const [role, users, ...rule] of [
     ['sinks', ['analyst', 'developer'], '--verb=create,get,patch', sinks],
     ['login', ['analyst'], '--verb=get', '--resource=secrets', '--resource-name=iggy'],
+    [
+      'identity',
+      ['analyst'],
+      '--verb=impersonate',
+      '--resource=serviceaccounts',
+      '--resource-name=s3sink-lake',
+    ],
     ['deploy', ['developer'], '--verb=create', '--resource=deployments'],
   ]) {
     await inShop('create', 'role', role, ...rule);
@@ -43,6 +52,13 @@ beforeAll(async () => {
 afterAll(() => cluster?.stop());
 
 const s3 = { bucket: 'archive', region: 'eu-west-1' };
+const queries = [{ name: 'all', sql: 'SELECT 1' }];
+const source = (bigquery = {}) =>
+  ofKind('BigQuerySource', {
+    iggy: { ...IGGY, topics: undefined },
+    bigquery: { projectId: 'my-project', ...bigquery },
+    queries,
+  });
 const scopedb = { endpoint: 'https://scope.example.com', table: 'orders' };
 
 describe('someone who may create sinks but no Deployments', () => {
@@ -52,7 +68,19 @@ describe('someone who may create sinks but no Deployments', () => {
     );
   });
 
+  test('may use a key that they can read, or a cloud identity that they may impersonate', async () => {
+    const own = { name: 'iggy' };
+    for (const manifest of [
+      ofKind('S3Sink', { s3: { ...s3, credentialsSecretRef: own } }),
+      source({ credentials: { secretRef: own } }),
+      { ...ofKind('S3Sink', { s3 }), metadata: { name: 'lake' } },
+    ])
+      await expect(createAs('analyst', manifest)).resolves.toContain('created');
+  });
+
   test.each([
+    ['impersonate ServiceAccount s3sink-orders', ofKind('S3Sink', { s3 })],
+    ['impersonate ServiceAccount bigquerysource-orders', source()],
     ['Secret other', sink({ iggy: { ...IGGY, credentialsSecretRef: other } })],
     ['Secret other', sink({ iggy: { ...IGGY, caSecretRef: other } })],
     ['Secret other', sink({ bigquery: { ...BIGQUERY, credentials: { secretRef: other } } })],
@@ -99,6 +127,20 @@ test.each([
   ['https://iggy-0.eu.example.com', true],
 ])('allowedEndpoints holds for everyone: %s', async (url, isAllowed) => {
   const outcome = await createAs('developer', sink({ iggy: { ...IGGY, url } })).catch(String);
+  expect(outcome).toContain(isAllowed ? 'created' : 'allowedEndpoints');
+});
+
+const roleArn = 'arn:aws:iam::123456789012:role/lake';
+
+test.each([
+  [{}, true],
+  [{ region: undefined }, false],
+  [{ region: 'us-west-2', endpoint: 'https://s3.example.com' }, true],
+  [{ assumeRole: { roleArn } }, false],
+  [{ assumeRole: { roleArn, endpoint: 'https://sts.example.com' } }, true],
+  [{ assumeRole: { roleArn, endpoint: 'https://sts.elsewhere.test' } }, false],
+])("allowedEndpoints also holds for Amazon's own addresses: %j", async (more, isAllowed) => {
+  const outcome = await createAs('developer', ofKind('S3Sink', { s3: { ...s3, ...more } })).catch(String);
   expect(outcome).toContain(isAllowed ? 'created' : 'allowedEndpoints');
 });
 

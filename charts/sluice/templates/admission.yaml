@@ -9,6 +9,13 @@
 {{- end }}
 {{- /* One request may make some 25 calls of the authorizer. */}}
 {{- $most := dict "secrets" 12 "configMaps" 4 }}
+{{- /*
+Without these fields a worker acts as its pod, or as its node where pods have no identity. An S3Sink would show that
+identity to any address, or assume roles with it, and a source would send what it can read to any Iggy.
+*/}}
+{{- $ownKey := dict "S3Sink" "s3.credentialsSecretRef" "BigQuerySource" "bigquery.credentials" }}
+{{- /* The addresses that a spec uses without giving them. */}}
+{{- $implied := dict "S3Sink" " + (has(object.spec.s3.endpoint) ? [] : ['https://s3.' + object.spec.s3.region + '.amazonaws.com']) + (!has(object.spec.s3.assumeRole) || has(object.spec.s3.assumeRole.endpoint) ? [] : ['https://sts.' + object.spec.s3.region + '.amazonaws.com'])" }}
 
 {{- range $kind := .Files.Get "files/references.json" | fromJsonArray }}
 {{- $policy := dict "root" $ "suffix" (printf "%s%s" $kind.plural $scope) "namespace" false }}
@@ -63,9 +70,17 @@ spec:
       message: Only those who may create Deployments in this namespace may write a spec that has {{ . }}.
       reason: Forbidden
     {{- end }}
+    {{- with get $ownKey $kind.kind }}
+    - expression: >-
+        variables.trusted || has(object.spec.{{ . }}) ||
+        authorizer.group('').resource('serviceaccounts').namespace(request.namespace).name('{{ lower $kind.kind }}-' + object.metadata.name).check('impersonate').allowed()
+      messageExpression: >-
+        'Without {{ . }} the workers would use the cloud identity of their pod, so you need the right to impersonate ServiceAccount {{ lower $kind.kind }}-' + object.metadata.name + '.'
+      reason: Forbidden
+    {{- end }}
     {{- with $allowed }}
-    - expression: {{ printf "(%s).all(address, address.matches(%s))" $kind.addresses (join "|" . | printf "^(%s)(/([^.%%]|[.][^.%%])*)?$" | toJson) | quote }}
-      message: {{ printf "The spec has an address that the chart's admissionPolicy.allowedEndpoints does not list: %s." (join ", " $.Values.admissionPolicy.allowedEndpoints) | quote }}
+    - expression: {{ printf "(%s%s).all(address, address.matches(%s))" $kind.addresses (get $implied $kind.kind) (join "|" . | printf "^(%s)(/([^.%%]|[.][^.%%])*)?$" | toJson) | quote }}
+      message: {{ printf "The spec uses an address that the chart's admissionPolicy.allowedEndpoints does not list: %s." (join ", " $.Values.admissionPolicy.allowedEndpoints) | quote }}
       reason: Forbidden
     {{- end }}
 ---
