@@ -181,10 +181,7 @@ export class Cluster {
 
   /** Fails with a conflict if the resource has changed since it was read. */
   async writeStatus(kind: Kind, stored: Stored, status: Status): Promise<void> {
-    const { name, namespace, resourceVersion } = stored.metadata;
-    const metadata = { name, namespace, resourceVersion };
-    const body = { apiVersion: API_VERSION, kind: kind.kind, metadata, status };
-    this.#written(await this.#api.apply(typeOf(kind), body, { force: true, subresource: '/status' }));
+    this.#written(await this.#api.replaceStatus(typeOf(kind), stored, status));
   }
 
   /** Never fails: an Event is a courtesy, and a namespace that is being deleted takes none. */

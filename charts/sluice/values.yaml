@@ -32,7 +32,7 @@ admissionPolicy:
   # https://s3.REGION.amazonaws.com, and with assumeRole also https://sts.REGION.amazonaws.com.
   allowedEndpoints: []
 
-# Labels for every object of the chart, and every object and pod that the operator makes.
+# Labels for every object of the chart but the CRDs, and every object and pod that the operator makes.
 commonLabels: {}
 
 # For the operator and the workers: trace, debug, info, warn, error, fatal or silent.

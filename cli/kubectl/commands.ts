@@ -71,9 +71,7 @@ function command<Options>(
 
 /** Passes its other arguments on to a `sluice` command that runs in the cluster. */
 function forwarded(name: string, description: string, words: (rest: string[]) => string[]): void {
-  command(name, description, async (resource, _options, rest) =>
-    resource.passThrough(await resource.inConsole(words(rest))),
-  )
+  command(name, description, (resource, _options, rest) => resource.runInConsole(words(rest)))
     .argument('[arguments...]', `after the name, as for \`sluice ${words([]).join(' ')}\``)
     .allowUnknownOption();
 }

@@ -10,6 +10,7 @@ import type { Pod } from '../../operator/kube/objects.ts';
 import { LABEL, ownerLabels, selectorOf, type Stored } from '../../operator/owner.ts';
 import { containerOf } from '../../operator/pod-health.ts';
 import { CONTAINER, MANIFEST_OPTIONS } from '../../operator/pod-template.ts';
+import { messageOf } from '../../worker/runtime/fault.ts';
 import { UsageError } from '../usage-error.ts';
 
 export interface ClusterOptions {
@@ -19,6 +20,9 @@ export interface ClusterOptions {
 }
 
 const CONSOLE_MS = 10 * 60_000;
+const RENEW_EVERY_MS = 60_000;
+/** The exit status of a process that was killed, as all are when their pod ends. */
+const KILLED = 137;
 const WAIT_MS = 120_000;
 const LOOK_EVERY_MS = 500;
 
@@ -94,37 +98,54 @@ export class Resource {
     return `--selector=${selectorOf({ ...ownerLabels(this.stored), [LABEL.component]: component })}`;
   }
 
+  /** Runs a `sluice` command in the console, with the terminal. */
+  async runInConsole(command: readonly string[]): Promise<void> {
+    await this.inConsole(command, (args) => this.passThrough(args));
+    if (process.exitCode === KILLED)
+      console.error(
+        `The command was cut off before its end, so run it again. Its pod ends when ${this.name} changes, on eviction, when it runs out of memory, and after 6 hours.`,
+      );
+  }
+
+  askConsole(command: readonly string[]): Promise<string> {
+    return this.inConsole(command, (args) => output([...this.flags, ...args]));
+  }
+
+  /** Has the operator keep the console for as long as the work takes, and some minutes more. */
+  async withConsole<T>(work: () => Promise<T>): Promise<T> {
+    const renew = async (): Promise<void> => {
+      const asked = Date.parse(this.stored.metadata.annotations?.[CONSOLE_UNTIL] ?? '');
+      if (asked > Date.now() + CONSOLE_MS / 2) return;
+      const until = new Date(Date.now() + CONSOLE_MS).toISOString();
+      await this.patch({ metadata: { annotations: { [CONSOLE_UNTIL]: until } } });
+    };
+    await renew();
+    const timer = setInterval(() => {
+      renew().catch((error) => console.error(`The command's pod may end soon: ${messageOf(error)}`));
+    }, RENEW_EVERY_MS);
+    return work().finally(() => clearInterval(timer));
+  }
+
   /**
-   * The arguments with which kubectl runs a `sluice` command beside the workers, with their manifest, Secrets, identity
-   * and network. The operator keeps a pod for that for some minutes, also while the resource is suspended. What a
-   * command prints there goes to no log, which matters for payloads.
+   * Gives `run` the arguments with which kubectl runs a `sluice` command in the console. That is a pod beside the
+   * workers, with their manifest, Secrets, identity and network, also while the resource is suspended. What a command
+   * prints there goes to no log, which matters for payloads.
    */
-  async inConsole(command: readonly string[]): Promise<string[]> {
-    const asked = Date.parse(this.stored.metadata.annotations?.[CONSOLE_UNTIL] ?? '');
-    if (!(asked > Date.now() + CONSOLE_MS / 2))
-      await this.patch({
-        metadata: { annotations: { [CONSOLE_UNTIL]: new Date(Date.now() + CONSOLE_MS).toISOString() } },
-      });
-    const pod = await this.until('the pod that runs commands', async ({ metadata, status }) => {
+  private inConsole<T>(command: readonly string[], run: (args: string[]) => Promise<T>): Promise<T> {
+    return this.withConsole(async () => {
+      const { name } = (await this.consolePod()).metadata;
+      return run(['exec', name, `--container=${CONTAINER}`, '--', 'sluice', ...command, ...MANIFEST_OPTIONS]);
+    });
+  }
+
+  private consolePod(): Promise<Pod> {
+    return this.until('the pod that runs commands', async ({ metadata, status }) => {
       if (status?.observedGeneration !== metadata.generation) return undefined;
       const { items }: { items: Pod[] } = JSON.parse(
         await output([...this.flags, 'get', 'pods', this.selector('console'), '--output=json']),
       );
       return items.find((each) => !each.metadata.deletionTimestamp && containerOf(each)?.state?.running);
     });
-    return [
-      'exec',
-      pod.metadata.name,
-      `--container=${CONTAINER}`,
-      '--',
-      'sluice',
-      ...command,
-      ...MANIFEST_OPTIONS,
-    ];
-  }
-
-  async askConsole(command: readonly string[]): Promise<string> {
-    return output([...this.flags, ...(await this.inConsole(command))]);
   }
 }
 

@@ -13,8 +13,24 @@ const REQUEST_TIMEOUT_MS = 30_000;
 const WATCH_SECONDS = 120;
 const PAGE_SIZE = 250;
 const LONGEST_ASKED_WAIT_SECONDS = 60;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|::1)$/;
 
-const agent = new Agent({ keepAlive: true, timeout: REQUEST_TIMEOUT_MS });
+const agents: { direct?: Agent; proxied?: Agent } = {};
+
+/** HTTPS_PROXY and NO_PROXY hold as they do for kubectl, but never for the API server of the pod's own cluster. */
+function agentFor({ hostname }: URL): Agent {
+  const host = hostname.replace(/^\[|\]$/g, '');
+  const options = { keepAlive: true, timeout: REQUEST_TIMEOUT_MS };
+  return LOOPBACK.test(host) || host === process.env.KUBERNETES_SERVICE_HOST
+    ? (agents.direct ??= new Agent(options))
+    : (agents.proxied ??= new Agent({ ...options, proxyEnv: process.env }));
+}
+
+/** Node's own message would quote the proxy's address with its password. */
+function explainProxy(error: NodeJS.ErrnoException): never {
+  if (!String(error.code).startsWith('ERR_PROXY_')) throw error;
+  throw new Error('The proxy gave no connection. Check HTTPS_PROXY, or list the API server in NO_PROXY.');
+}
 
 type Query = Record<string, string | undefined>;
 
@@ -155,6 +171,21 @@ export class Api {
     });
   }
 
+  /**
+   * Fails with a conflict if the object has changed since it was read. Server-side apply would not do: it makes null of
+   * a map that loses its last key, and then refuses the whole status.
+   */
+  replaceStatus<T extends KubeObject>(type: ObjectType<T>, { metadata }: T, status: object): Promise<T> {
+    return this.#json('PATCH', `${pathOf(type, metadata)}/status`, {
+      body: [
+        { op: 'replace', path: '/metadata/resourceVersion', value: metadata.resourceVersion },
+        { op: 'add', path: '/status', value: status },
+      ],
+      contentType: 'application/json-patch+json',
+      query: { fieldManager: FIELD_MANAGER },
+    });
+  }
+
   /** Deletes this very object, and never a later one of the same name. */
   async delete(type: ObjectType, { metadata }: KubeObject): Promise<void> {
     const body = { propagationPolicy: 'Background', preconditions: { uid: metadata.uid } };
@@ -182,10 +213,10 @@ export class Api {
     await this.#config.applyToHTTPSOptions(options);
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       const timeout = call.timeoutMs ?? REQUEST_TIMEOUT_MS;
-      const sent = request(url, { ...options, agent, signal: this.#signal, timeout }, resolve);
+      const sent = request(url, { ...options, agent: agentFor(url), signal: this.#signal, timeout }, resolve);
       sent.on('timeout', () => sent.destroy(new Error(`The API server was silent for ${timeout / 1000} s.`)));
       sent.on('error', reject).end(body);
-    });
+    }).catch(explainProxy);
     const { statusCode: code = 0, headers } = response;
     if (code < 300) return response;
     const asked = Math.min(Number(headers['retry-after']) || 0, LONGEST_ASKED_WAIT_SECONDS);

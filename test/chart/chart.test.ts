@@ -83,6 +83,21 @@ describe('the operator', () => {
     expect(Object.values(googleEnvironment.parse(env)).map(String)).toEqual(Object.values(google));
   });
 
+  test("passes on the fleet's defaults, and every object has its labels", () => {
+    const commonLabels = { 'cost-centre': 'data' };
+    const defaults = { nodeSelector: { pool: 'data' }, tolerations: [{ key: 'spot' }] };
+    const values = { commonLabels, workers: { defaults, rollout: { maxUnavailable: 3, timeout: '1m' } } };
+    const given = operatorSettings.parse({ ...settings(operatorPod(values)), SLUICE_NAMESPACE: 'system' });
+    expect(given).toMatchObject({
+      commonLabels,
+      worker: { defaults },
+      rollout: { maxUnavailable: 3, timeoutMs: 60_000 },
+    });
+    expect(given.worker.defaults.resources.limits).toEqual({ memory: '512Mi' });
+    const unlabelled = render(values).filter(({ metadata }) => !metadata.labels?.['cost-centre']);
+    expect(unlabelled.map(({ kind }) => kind)).toEqual([]);
+  });
+
   test('shares its image and its pull secrets, in either spelling, with the workers', () => {
     const digest = `sha256:${'a'.repeat(64)}`;
     const pod = operatorPod({

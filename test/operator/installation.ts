@@ -141,6 +141,7 @@ export async function install(options: InstallOptions = {}): Promise<Installatio
   );
   const plane = await startControlPlane({
     controllerManager: controllers,
+    certificateNames: ['api.test'],
     manifests: await renderChart(watchNamespaces, values),
     flags: {
       'kube-apiserver': [

@@ -7,7 +7,7 @@ import { Cache } from '../../operator/kube/cache.ts';
 import { DEPLOYMENT, LEASE, SERVICE_ACCOUNT } from '../../operator/kube/objects.ts';
 import { kill } from '../support/control-plane.ts';
 import { HOME, install, type Installation, type Operator } from './installation.ts';
-import { newTenant } from './tenant.ts';
+import { newTenant, until } from './tenant.ts';
 
 let cluster: Installation;
 beforeAll(async () => {
@@ -82,15 +82,25 @@ test('watches survive a restart of the API server', async () => {
   await user.reaches('Starting');
   await cluster.plane.restartApiServer();
 
-  await user.change({ replicas: 2 });
-  const [lost] = await user.deployments(2);
-  await cluster.api.delete(DEPLOYMENT, lost);
-  await user.deployments(2);
+  // Nothing here needs a new child, which a restarted API server may refuse until it has found the CRDs again.
+  const { apiVersion, kind } = DEPLOYMENT;
+  const metadata = { namespace: user.namespace, name: 'bigquerysink-orders-0' };
+  const status = { conditions: [{ type: 'ReplicaFailure', status: 'True', message: 'There is no room.' }] };
+  await until(() =>
+    cluster.api.apply(
+      DEPLOYMENT,
+      { apiVersion, kind, metadata, status },
+      { force: true, subresource: '/status' },
+    ),
+  );
+  await user.reaches('PodRefused');
+  await until(() => user.change({ suspend: true }));
+  await user.deployments(0);
   expect(operator.log.filter(({ msg }) => msg === 'Leading')).toHaveLength(1);
   expect(
     await operator.metric('sluice_operator_watch_failures_total{resource="deployments"}'),
   ).toBeGreaterThan(0);
-});
+}, 180_000);
 
 test('a watch whose version has expired lists again, drops what was deleted, and stays stopped', async () => {
   const user = await newTenant(cluster);

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { tmpdir } from 'node:os';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { containerStatus, runningStatus } from './fake-worker.ts';
-import { IMAGE, install, type Installation, type Operator } from './installation.ts';
+import { IMAGE, install, type Installation, type Operator, SINK } from './installation.ts';
 import { moreReconciles, newTenant } from './tenant.ts';
 
 const QUICK = { SLUICE_POLL_INTERVAL: '50ms', SLUICE_COUNTER_INTERVAL: '200ms' };
@@ -148,6 +148,20 @@ describe('what the workers report', () => {
     expect(Ready.message).not.toContain('private text');
     worker.misbehave = undefined;
     await user.reaches('Running');
+  });
+
+  test('the status goes on after the last dead letter is gone, and a stale one is not written', async () => {
+    const user = await newTenant(cluster);
+    const [worker] = await user.running();
+    const stale = await user.sink();
+    for (const deadLetters of [
+      { waiting: 1, oldest: '2026-01-31T08:00:00Z', causes: { noRoute: 1 } },
+      { waiting: 0, causes: {} },
+    ]) {
+      worker.report = { deadLetters };
+      await expect.poll(async () => (await user.sink()).status.deadLetters).toEqual(deadLetters);
+    }
+    await expect(cluster.api.replaceStatus(SINK, stale, stale.status)).rejects.toMatchObject({ code: 409 });
   });
 
   test('there is no lag, rather than one of 0, while a worker has not reached Iggy', async () => {
