@@ -24,6 +24,15 @@ test('status accounts for every message, and logs shows the worker', async () =>
   await expect(plugin('status', 'absent')).rejects.toThrow('Sluice has no resource absent');
 });
 
+test("plan and verify run with the sink's Secrets and identity", async () => {
+  await expect(plugin('plan', 'orders')).rejects.toThrow(
+    /2 partitions +11 messages[^]*coupon[^]*0 problems. Of the newest 11 messages, 1 would be rejected/,
+  );
+  expect(await plugin('verify', 'orders', '--only', 'flush', '--only', 'worker')).toMatch(
+    /\n3 checks: 3 held/,
+  );
+});
+
 test('a dead letter is looked at and redriven, with no restart', async () => {
   const runs = await scene.workerRuns('orders');
   expect(await plugin('dead-letters', 'orders')).toMatch(/unknownField: 1 dead letter[^]*coupon/);
@@ -45,6 +54,9 @@ test('while suspended, the offsets are shown, moved and moved back', async () =>
   await plugin('suspend', 'orders');
   await scene.kubectl('wait', 'pods', WORKERS, '--for=delete', '--timeout=150s');
   const before = await plugin('offsets', 'orders');
+  expect(await plugin('status', 'orders')).toMatch(/Ready: True \(Suspended\)[^]*orders +0 +5 +5 +0/);
+  expect(await plugin('dead-letters', 'orders')).toContain('no dead letters waiting');
+  expect(await plugin('plan', 'orders')).toContain('0 would be rejected');
   expect(await plugin('replay', 'orders', '--to=earliest', '--dry-run')).toContain(
     '11 messages would be stored again',
   );
@@ -56,6 +68,19 @@ test('while suspended, the offsets are shown, moved and moved back', async () =>
   await plugin('resume', 'orders');
   messages.send(2);
   expect(await messages.settle()).toEqual([]);
+});
+
+test('a command whose pod ends says that it was cut off', async ({ onTestFinished }) => {
+  await plugin('suspend', 'orders');
+  await scene.kubectl('wait', 'pods', WORKERS, '--for=delete', '--timeout=150s');
+  onTestFinished(() => void (scene.iggy.intercept = undefined));
+  const isWaiting = new Promise((resolve) => {
+    scene.iggy.intercept = () => new Promise(() => resolve(true));
+  });
+  const command = plugin('offsets', 'orders').catch(String);
+  await isWaiting;
+  await scene.patch('orders', { logLevel: 'debug' });
+  expect(await command).toContain('The command was cut off');
 });
 
 test('a burst adds a worker, which goes again after it', async ({ onTestFinished }) => {
