@@ -58,7 +58,7 @@ function getRawClient({ transport, options }, leader?) {
 async function scene(
   answer,
   options = {},
-  { scheme = 'iggy', server = net.createServer(), via = undefined, leader = undefined } = {},
+  { scheme = 'iggy', server = net.createServer(), via = null, leader = null } = {},
 ) {
   const seen = [];
   server.on(server instanceof tls.Server ? 'secureConnection' : 'connection', (socket) => {
