@@ -10,9 +10,9 @@ import { meanBytes, type Workload } from './workloads.ts';
 
 export const MANY_PARTITIONS = 300;
 const OBJECT_BYTES = 128 * 2 ** 20;
-const OBJECTS = 4;
+/** A run ends at this many objects. With a `timeColumn` a rotation makes dozens, whose size is not checked. */
+const OBJECTS = { full: 4, byTime: 500 };
 
-/** `s3` gives the format. With a `timeColumn` a rotation makes many objects, whose size is not checked. */
 export async function peakWithLargeObjects(
   arena: Arena,
   load: Workload,
@@ -30,7 +30,7 @@ export async function peakWithLargeObjects(
     const { Contents = [] } = await client.send(new ListObjectsV2Command({ Bucket }));
     keys = Contents.map(({ Key }) => Key!).filter((key) => !key.startsWith('_sluice'));
     // Asking for the peak fails if the worker has ended.
-    return worker.peakRssMb > 0 && keys.length >= OBJECTS;
+    return worker.peakRssMb > 0 && keys.length >= OBJECTS[s3.timeColumn ? 'byTime' : 'full'];
   });
   for (const Key of s3.timeColumn ? [] : keys) {
     const { Metadata = {} } = await client.send(new HeadObjectCommand({ Bucket, Key }));

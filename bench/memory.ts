@@ -102,8 +102,8 @@ export const BACKLOGS: Record<string, Backlog> = {
   largeArrays: largeObjects('`jsonArray` in gzip', { format: 'jsonArray', compression: 'gzip' }),
   largeRaw: largeObjects('`raw` in zstd', { format: 'raw', compression: 'zstd' }),
   largeParquet: largeObjects('Parquet', { format: 'parquet' }),
-  largeWide: largeObjects('1,000 full columns', { format: 'parquet', compression: 'none' }, () =>
-    dense(1000),
+  largeWide: largeObjects('2,000 full columns', { format: 'parquet', compression: 'none' }, () =>
+    dense(2000),
   ),
   largeScattered: largeObjects('times over 5,000 folders', { format: 'parquet', timeColumn: 'created_at' }),
 };

@@ -76,9 +76,12 @@ const payloads = fc.array(
 );
 
 const LARGE = [300_000, 10, 9_000_000, 100_000, 200_000, 0].flatMap((length) =>
-  [`"${'x'.repeat(length)}"`, '\0'.repeat(length), Buffer.alloc(length, 0xff)].map((payload) =>
-    Buffer.from(payload),
-  ),
+  [
+    `"${'x'.repeat(length)}"`,
+    '\0'.repeat(length),
+    'é😀.'.repeat(length / 10),
+    Buffer.alloc(length, 0xff),
+  ].map((payload) => Buffer.from(payload)),
 );
 
 const hex = (bytes) => bytes.toString('hex');

@@ -1,5 +1,6 @@
 // The bytes of an object, before compression. A JSON payload is copied to its place and checked there, never parsed.
 import { isUtf8 } from 'node:buffer';
+import { StringDecoder } from 'node:string_decoder';
 import type { S3Spec } from '../../../crds/s3.ts';
 import type { Slice } from '../../engine/destination.ts';
 import { headersJson } from '../../iggy/header-json.ts';
@@ -22,6 +23,9 @@ const OPEN_OBJECT = 0x7b;
 /** Records leave OUTPUT once they take this much, so that they are still in the cache and the largest has room. */
 const CHUNK_BYTES = 256 * 1024;
 
+/** A payload that is not JSON becomes strings of this many of its bytes. */
+const PIECE_BYTES = 16 * 1024;
+
 const constant = (text: string): DataView => viewOf(Buffer.from(text));
 const put = (text: DataView, to: number): number => copyIn(text, 0, text.byteLength, to);
 
@@ -39,15 +43,36 @@ function removeBreaks(start: number, end: number, to: number): number {
   return to;
 }
 
+/** The rest of a record whose payload is not JSON. In pieces, a large one takes no memory beyond its own. */
+function* quoted(payload: Buffer, closing: string): Generator<Buffer> {
+  const isText = isUtf8(payload);
+  const decoder = new StringDecoder(isText ? 'utf8' : 'base64');
+  for (let at = 0; ; at += PIECE_BYTES) {
+    const piece = payload.subarray(at, at + PIECE_BYTES);
+    const isLast = at + PIECE_BYTES >= payload.length;
+    const text = JSON.stringify(isLast ? decoder.end(piece) : decoder.write(piece)).slice(
+      at === 0 ? 0 : 1,
+      -1,
+    );
+    yield Buffer.from(
+      isLast ? `${text}","payload_encoding":"${isText ? 'text' : 'base64'}"${closing}` : text,
+    );
+    if (isLast) return;
+  }
+}
+
+/** It gives the same bytes at each call. */
+type Rest = () => Iterable<Buffer>;
+
 /** Writes the records of one slice, one at a time. */
 interface RecordWriter {
   /** Writes at `to` and returns the end. A record that is not all there sets `rest`. */
   write(index: number, to: number, isFirst: boolean): number;
-  rest: Buffer | undefined;
+  rest: Rest | undefined;
 }
 
 class JsonWriter implements RecordWriter {
-  rest: Buffer | undefined;
+  rest: Rest | undefined;
   private readonly s3: S3Spec;
   private readonly page: Page;
   private readonly payloads: DataView;
@@ -86,11 +111,8 @@ class JsonWriter implements RecordWriter {
     const end = this.writeJson(page.payloadStart(index), page.payloadEnd(index), to);
     if (end !== undefined) return put(this.closingBytes, end);
     const payload = page.payloads.subarray(page.payloadStart(index), page.payloadEnd(index));
-    const text = isUtf8(payload)
-      ? `${JSON.stringify(payload.toString())},"payload_encoding":"text"`
-      : `"${payload.toString('base64')}","payload_encoding":"base64"`;
-    if (text.length < CHUNK_BYTES) return to + bytes.write(text + this.closing, to);
-    this.rest = Buffer.from(text + this.closing);
+    if (payload.length > PIECE_BYTES) this.rest = () => quoted(payload, this.closing);
+    else for (const piece of quoted(payload, this.closing)) to += piece.copy(bytes, to);
     return to;
   }
 
@@ -127,7 +149,7 @@ class JsonWriter implements RecordWriter {
 }
 
 class RawWriter implements RecordWriter {
-  rest: Buffer | undefined;
+  rest: Rest | undefined;
   private readonly page: Page;
   private readonly payloads: DataView;
 
@@ -141,9 +163,15 @@ class RawWriter implements RecordWriter {
     const end = this.page.payloadEnd(index);
     view.setUint32(to, end - start);
     if (end - start < CHUNK_BYTES) return copyIn(this.payloads, start, end, to + 4);
-    this.rest = this.page.payloads.subarray(start, end);
+    this.rest = () => [this.page.payloads.subarray(start, end)];
     return to + 4;
   }
+}
+
+function lengthOf(rest: Rest): number {
+  let length = 0;
+  for (const piece of rest()) length += piece.length;
+  return length;
 }
 
 /** What follows the last record. */
@@ -165,11 +193,11 @@ export function appendRecords(
     const isFirst = object.length === 0 && count === 0;
     const end = writer.write(indexes[count]!, to, isFirst);
     const { rest } = writer;
-    if (!isFirst && object.length + end - OUTPUT + (rest?.length ?? 0) > maxBytes) break;
+    if (!isFirst && object.length + end - OUTPUT + (rest ? lengthOf(rest) : 0) > maxBytes) break;
     to = end;
     if (!rest && to - OUTPUT < CHUNK_BYTES) continue;
     object.append(bytes.subarray(OUTPUT, to));
-    if (rest) object.append(rest);
+    for (const piece of rest?.() ?? []) object.append(piece);
     [to, writer.rest] = [OUTPUT, undefined];
   }
   object.append(bytes.subarray(OUTPUT, to));
