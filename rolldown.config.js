@@ -3,8 +3,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineConfig } from 'rolldown';
 
-/** The packages that every worker loads. The others are imported from node_modules when they are needed. */
-const BUNDLED = /^(commander|croner|flatbuffers|pino|prom-client|protobufjs|yaml|zod)(\/|$)/;
+/** The packages that every worker loads, or of which little is used. The others are imported from node_modules when they are needed. */
+const BUNDLED = /^(commander|croner|flatbuffers|hyparquet-writer|pino|prom-client|protobufjs|yaml|zod)(\/|$)/;
 
 /** Ships the licence of each package that has code in the bundle. */
 const licences = {
