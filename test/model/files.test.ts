@@ -3,12 +3,11 @@ import { describe, expect, test, vi } from 'vitest';
 import { isReady } from '../../crds/report.ts';
 import { Fault } from '../../worker/runtime/fault.ts';
 import { merged } from '../support/merged.ts';
-import { PARQUET } from './world/files.ts';
+import { FORBIDDEN, PARQUET } from './world/files.ts';
 import { Iggy } from './world/iggy.ts';
 import { CHECKPOINTS, LETTERS, many, ONCE, orders, running } from './world/world.ts';
 
 const NEVER = { maxAge: '1h', maxMessages: 1_000_000 };
-const DENIED = new Fault('PermissionDenied', 'The bucket is forbidden.');
 /** A call that fails is tried again at once, for as long as a test needs. */
 const TIRELESS = { retry: { maxAttempts: 100, initialDelay: '200ms', maxDelay: '200ms' } };
 const ROOMY = { memory: 2 ** 26 };
@@ -127,7 +126,7 @@ describe('trouble', () => {
     const { world, worker, store } = await filing(NEVER);
     world.send(0, many(2));
     await world.pass(3000);
-    store[fault] = DENIED;
+    store[fault] = FORBIDDEN;
     world.send(0, many(2));
     expect(await world.reaches(() => world.reported.has('PermissionDenied'), 5000)).toBe(true);
     store[fault] = undefined;
@@ -165,6 +164,41 @@ describe('trouble', () => {
       expect([store.files, world.storedOffset(0)]).toEqual([[[0, 2, 3]], 3]);
       expect(counts(last)).toEqual({ stored: 3, storedBytes: 3 * '{"id":0,"table":"a"}'.length, skipped: 1 });
       expect(Object.values(last.checkpoints.state.partitions).map(({ claim }) => claim)).toEqual([undefined]);
+    },
+  );
+
+  test('is resolved from a claim of release 0.2, which has no counts', async () => {
+    const { world, worker, store } = await filing({ ...NEVER, maxMessages: 3 }, PARQUET);
+    const append = worker.checkpoints.append.bind(worker.checkpoints);
+    worker.checkpoints.append = (record) => {
+      for (const { claim } of Object.values(record.partitions)) delete claim?.counts;
+      return append(record);
+    };
+    world.fateOf = ({ name }) => (name === 'append' ? (worker.kill(), 'loseReply') : undefined);
+    world.send(0, many(3));
+    await world.reaches(() => store.files.length > 0);
+    world.fateOf = () => undefined;
+    const next = world.start();
+    await world.pass(10_000);
+    expect([store.files, world.storedOffset(0), next.tally.stored]).toEqual([[upTo(3)], 2, 0]);
+  });
+
+  test.each(['before', 'during'])(
+    'with the whole bucket %s an upload ends no claim of an older spec',
+    async (when) => {
+      const { world, worker, store } = await filing({ maxMessages: 4 });
+      world.fateOf = ({ name }) => (name === 'append' ? (worker.kill(), 'late') : undefined);
+      world.send(0, many(4));
+      await world.reaches(() => worker.link.isDead);
+      const forbid = () => void store.troubles.set('a', 'forbidden');
+      world.fateOf = ({ name }) => (name === 'append' ? forbid() : undefined);
+      if (when === 'before') forbid();
+      world.start({ s3: { prefix: 'new' } });
+      await world.pass(5000);
+      world.fateOf = () => undefined;
+      store.troubles.clear();
+      await world.pass(25_000);
+      expect(store.files).toEqual([upTo(4)]);
     },
   );
 
@@ -210,7 +244,7 @@ describe('trouble', () => {
   test('with the messages before a rejected one comes before the halt', async () => {
     const { world, worker, store } = await filing(NEVER, { ...PARQUET, rejected: { action: 'halt' } });
     const prepare = vi.spyOn(worker.destination, 'prepare');
-    prepare.mockResolvedValueOnce().mockRejectedValueOnce(DENIED);
+    prepare.mockResolvedValueOnce().mockRejectedValueOnce(FORBIDDEN);
     world.send(0, [{}, {}, { flaw: 'unfit' }]);
     await world.reaches(() => world.reported.has('Halted'));
     await world.pass(400);
@@ -364,7 +398,7 @@ describe('while the disk is full', () => {
 
   test('messages that had trouble get a turn, however few and young', async () => {
     const { world, store } = await crowded({ maxAge: '10s' }, {}, []);
-    store.diskFault = DENIED;
+    store.diskFault = FORBIDDEN;
     world.send(1, [{}]);
     await world.reaches(() => world.reported.has('PermissionDenied'));
     await world.pass(3000);

@@ -6,6 +6,7 @@ import { Fault } from '../../../worker/runtime/fault.ts';
 import { S3Destination } from '../../../worker/sinks/s3/destination.ts';
 
 const UNAVAILABLE = new Fault('DestinationUnavailable', 'The bucket does not answer.', { transient: true });
+export const FORBIDDEN = new Fault('PermissionDenied', 'The bucket is forbidden.');
 
 export const PARQUET = {
   s3: {
@@ -54,8 +55,7 @@ export class Files {
   }
 
   put({ key, metadata, conditional }, ids) {
-    if (this.troubles.size > 0 || key.startsWith('forbidden/'))
-      throw new Fault('PermissionDenied', 'The bucket is forbidden.');
+    if (this.troubles.size > 0 || key.startsWith('forbidden/')) throw FORBIDDEN;
     if (this.objects.has(key)) return conditional ? 'exists' : 'stored';
     this.objects.set(key, metadata);
     this.files.push(ids);
@@ -77,7 +77,7 @@ export class Files {
       metadataOf: (key) => call('head', key, () => this.objects.get(key)),
     };
     const probe = {
-      run: async () => {},
+      run: async () => this.troubles.size > 0 && Promise.reject(FORBIDDEN),
       ensurePassed: async () => this.probeFault && Promise.reject(this.probeFault),
     };
     const destination = new S3Destination(spec, 'sink', { bucket, probe }, undefined);

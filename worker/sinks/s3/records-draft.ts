@@ -89,8 +89,8 @@ export class RecordsDraft implements Draft {
     };
     const body = (this.body ??= await this.seal());
     const contentType = CONTENT_TYPES[compression === 'none' ? format : compression]!;
-    // A claim on a key of an older spec ends if the key is refused, which may be why the spec was changed.
-    return uploader.file({ body, contentType, metadata: metadataFor(last) }, claim, claim.key === ownKey());
+    const kind = claim.key === ownKey() ? 'shared' : 'older';
+    return uploader.file({ body, contentType, metadata: metadataFor(last) }, claim, kind);
   }
 
   discard(): void {

@@ -16,6 +16,13 @@ export interface Store {
   readonly probe: Pick<Probe, 'run' | 'ensurePassed'>;
 }
 
+/**
+ * Says whether a refusal ends the claim on a key. It does for a `random` one, which no one else writes. It does not for
+ * a `shared` one, to which another worker's request may be on its way. An `older` one is shared and from an earlier
+ * spec, which may have been changed because of the refusal: its claim ends if the probe passes before and after.
+ */
+type KeyKind = 'random' | 'shared' | 'older';
+
 function sharedController(): AbortController {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
@@ -47,21 +54,17 @@ export class Uploader {
     this.requests = sharedController();
   }
 
-  /** `keepsClaim` says that an earlier attempt at the key is in doubt, however the attempts of this file end. */
-  async file(
-    content: Omit<NewObject, 'key' | 'conditional'>,
-    claim: Claim,
-    keepsClaim = false,
-  ): Promise<File> {
+  async file(content: Omit<NewObject, 'key' | 'conditional'>, claim: Claim, kind: KeyKind): Promise<File> {
     const { signal, exactlyOnce } = this;
+    const probe = (): Promise<void> => this.store.probe.run(signal);
     // In an outage, the probe fails in place of objects whose claims would each have to be resolved.
-    if (this.isFailing) await this.store.probe.run(signal);
+    if (this.isFailing || kind === 'older') await probe();
     const object = { ...content, key: claim.key, conditional: exactlyOnce };
     let attempts = 0;
     const file = {
       bytes: object.body.length,
       claim: exactlyOnce ? JSON.stringify(claim) : undefined,
-      isInDoubt: keepsClaim,
+      isInDoubt: kind === 'shared',
       send: async (): Promise<FileOutcome> => {
         try {
           const found = await this.create(object, attempts++ > 0, signal);
@@ -71,6 +74,7 @@ export class Uploader {
         } catch (error) {
           this.isFailing = asFault(error).transient;
           file.isInDoubt ||= this.isFailing;
+          if (kind === 'older' && !file.isInDoubt) await probe().catch(() => (file.isInDoubt = true));
           throw error;
         }
       },

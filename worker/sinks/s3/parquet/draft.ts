@@ -115,7 +115,11 @@ export class ParquetDraft implements Draft {
     this.body?.close();
     const body = (this.body = await oneAtATime.run(() => spoolOf(chunks, release)));
     const claim = { bucket: s3.bucket, key, empty: emptyParquet(schema).toString('base64') };
-    return uploader.file({ body, contentType: PARQUET_TYPE, metadata: parquetMetadata(rows) }, claim);
+    return uploader.file(
+      { body, contentType: PARQUET_TYPE, metadata: parquetMetadata(rows) },
+      claim,
+      'random',
+    );
   }
 
   discard(): void {
