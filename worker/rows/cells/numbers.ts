@@ -1,6 +1,7 @@
 // Numbers, digit for digit. `skipNumber` or `readNumberText` takes one apart, and a `store` function then puts that
 // number at an address. The latter return what is wrong with it, if anything.
 import { ASCII } from '../../runtime/ascii.ts';
+import { nearestQuotient } from './doubles.ts';
 import type { DecimalType } from './field.ts';
 import { firstMarkedByte, memory } from './memory.ts';
 import { Malformed } from './refusal.ts';
@@ -271,11 +272,13 @@ function storeRareDecimal(address: number, type: DecimalType): string | undefine
 
 export function storeFloat(address: number): string | undefined {
   const { significand, exponent } = number;
-  let value: number;
+  const factor = tenTo(Math.abs(exponent));
+  let value = NaN;
   // One operation on two exact doubles is rounded correctly.
-  if (significand > SAFE || Math.abs(exponent) > 22)
-    value = Number(bytes.toString('latin1', number.start, number.end));
-  else value = exponent < 0 ? significand / tenTo(-exponent) : significand * tenTo(exponent);
+  if (significand <= SAFE && factor < Infinity)
+    value = exponent < 0 ? significand / factor : significand * factor;
+  else if (significand < 1e20 && exponent < 0) value = nearestQuotient(significand, number.low, factor);
+  if (Number.isNaN(value)) value = Number(numberText());
   if (value === Infinity) return 'The number is too large for a 64-bit float.';
   view.setFloat64(address, number.sign * value, true);
   return undefined;
