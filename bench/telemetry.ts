@@ -1,4 +1,4 @@
-// A workload that the worker has not been tuned to, as a check on the others. Keep it so.
+// Sensor readings, which are mostly doubles with all their digits.
 import { columns, Random, type Workload } from './workloads.ts';
 
 const FIELDS = columns({

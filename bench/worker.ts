@@ -4,6 +4,7 @@ import { benchConditions, type ConditionFigures, pacedTurn } from './conditions.
 import type { Contender } from './contender.ts';
 import { type BenchOptions, inRounds, median, ratio, rounded, shown } from './measure.ts';
 import { STORES } from './other-sinks.ts';
+import { requests } from './requests.ts';
 import { telemetry } from './telemetry.ts';
 import { meanBytes, type Workload, workload } from './workloads.ts';
 
@@ -43,6 +44,7 @@ const PIPELINES = {
   // There are 329 examples.
   github: { load: () => workload('github', 329), backlog: 12_000 },
   telemetry: { load: telemetry, backlog: 100_000 },
+  requests: { load: requests, backlog: 100_000 },
 } satisfies Record<string, { load: () => Workload; backlog: number }>;
 
 type PipelineName = keyof typeof PIPELINES;
