@@ -31,6 +31,8 @@ export interface ParquetFigures {
 /** About 10 MB of payload. */
 const FILE_ROWS = { flat: 30_000, nested: 8000, github: 1000 };
 const CHECKED_ROWS = 300;
+/** Code that runs once for a column of thousands of rows is compiled in full only after many files. */
+const WARM_UP_SECONDS = 3;
 
 const file = Buffer.alloc(2 ** 24);
 
@@ -95,6 +97,7 @@ async function benchWorkload(name: WorkloadName, rounds: number): Promise<Parque
   const same = await startPyarrow(fields, [payloads], 'parquet');
   const usual = await startPyarrow(fields, [payloads], 'dictionaries');
   try {
+    await timed(inMemory)(WARM_UP_SECONDS);
     const rates = await inTurns(
       { sluice: timed(inMemory), disk: timed(onDisk), same: same.measure, usual: usual.measure },
       rounds,

@@ -85,10 +85,10 @@ function writeRuns(levels: Uint8Array, to: number): number {
   return writeRun(levels[first]!, levels.length - first, to);
 }
 
-function writeSpans(cells: Int32Array, count: number, to: number): number {
-  for (let at = 0; at < count; at++) {
-    const start = view.getInt32(cells[at]! + 4, true);
-    const end = view.getInt32(cells[at]! + 8, true);
+function writeSpans(cells: Int32Array, offset: number, to: number): number {
+  for (let at = 0; at < cells.length; at++) {
+    const start = view.getInt32(cells[at]! + offset + 4, true);
+    const end = view.getInt32(cells[at]! + offset + 8, true);
     ensureRoom(to + end - start);
     view.setInt32(to, end - start, true);
     copy(start, end, to + 4);
@@ -98,10 +98,10 @@ function writeSpans(cells: Int32Array, count: number, to: number): number {
 }
 
 /** Up to eight bytes are little-endian, as in the cell. A wider decimal is big-endian. */
-function writeNumbers(cells: Int32Array, count: number, width: number, to: number): number {
-  ensureRoom(to + count * width);
-  for (let at = 0; at < count; at++, to += width) {
-    const value = cells[at]! + 4;
+function writeNumbers(cells: Int32Array, offset: number, width: number, to: number): number {
+  ensureRoom(to + cells.length * width);
+  for (let at = 0; at < cells.length; at++, to += width) {
+    const value = cells[at]! + offset + 4;
     if (width <= 8) copyEight(value, to);
     else
       for (let done = 0; done < width; done += 8)
@@ -110,26 +110,26 @@ function writeNumbers(cells: Int32Array, count: number, width: number, to: numbe
   return to;
 }
 
-function writeTimes(cells: Int32Array, count: number, nanoseconds: boolean, to: number): number {
-  ensureRoom(to + count * 8);
-  for (let at = 0; at < count; at++, to += 8) storeTicks(cells[at]!, nanoseconds, to);
+function writeTimes(cells: Int32Array, offset: number, nanoseconds: boolean, to: number): number {
+  ensureRoom(to + cells.length * 8);
+  for (let at = 0; at < cells.length; at++, to += 8) storeTicks(cells[at]! + offset, nanoseconds, to);
   return to;
 }
 
-function writeValues(field: Field, cells: Int32Array, count: number, to: number): number {
-  if (field.isSpan) return writeSpans(cells, count, to);
+function writeValues(field: Field, cells: Int32Array, offset: number, to: number): number {
+  if (field.isSpan) return writeSpans(cells, offset, to);
   switch (field.kind) {
     case 'bool':
-      return writeNumbers(cells, count, 1, to);
+      return writeNumbers(cells, offset, 1, to);
     case 'date':
-      return writeNumbers(cells, count, 4, to);
+      return writeNumbers(cells, offset, 4, to);
     case 'integer':
     case 'float':
-      return writeNumbers(cells, count, 8, to);
+      return writeNumbers(cells, offset, 8, to);
     case 'decimal':
-      return writeNumbers(cells, count, decimalWidth(field), to);
+      return writeNumbers(cells, offset, decimalWidth(field), to);
     default:
-      return writeTimes(cells, count, field.nanoseconds, to);
+      return writeTimes(cells, offset, field.nanoseconds, to);
   }
 }
 
@@ -140,26 +140,42 @@ function closePart(start: number, end: number): number {
   return end;
 }
 
-/** `level` is the definition level of a value. */
-function writePiece(field: Field, slots: Slots, offset: number, level: number, to: number): number {
-  const { cells, repetitions, definitions, present } = slots;
-  const { required } = field;
+/** Whether each slot has a value, as is usual. */
+function areAllSet(cells: Int32Array, offset: number): boolean {
+  for (let slot = 0; slot < cells.length; slot++)
+    if (cells[slot]! < 0 || view.getInt32(cells[slot]! + offset, true) !== SET) return false;
+  return true;
+}
+
+/** Fills `definitions` and `present`, and gives the used part of the latter. `level` is that of a value. */
+function sortOut(
+  { cells, definitions, present }: Slots,
+  offset: number,
+  level: number,
+  required: boolean,
+): Int32Array {
   let count = 0;
   for (let slot = 0; slot < cells.length; slot++) {
     const cell = cells[slot]!;
     if (cell >= 0 && (required || view.getInt32(cell + offset, true) === SET)) {
       definitions[slot] = level;
-      present[count++] = cell + offset;
+      present[count++] = cell;
     } else definitions[slot] = cell < 0 ? ~cell : level - 1;
   }
+  return present.subarray(0, count);
+}
+
+function writePiece(field: Field, slots: Slots, offset: number, level: number, to: number): number {
+  const { cells, repetitions, definitions } = slots;
+  const present = areAllSet(cells, offset) ? cells : sortOut(slots, offset, level, field.required);
   view.setInt32(to, cells.length, true);
-  view.setInt32(to + 4, cells.length - count, true);
+  view.setInt32(to + 4, cells.length - present.length, true);
   to = closePart(to + 8, repetitions ? writeRuns(repetitions, to + 12) : to + 12);
   to = closePart(
     to,
-    count === cells.length ? writeRun(level, count, to + 4) : writeRuns(definitions, to + 4),
+    present === cells ? writeRun(level, cells.length, to + 4) : writeRuns(definitions, to + 4),
   );
-  return closePart(to, writeValues(field, present, count, to + 4));
+  return closePart(to, writeValues(field, present, offset, to + 4));
 }
 
 /** The field's cells are at `offset` from those of the slots, whose definition level is `outer`. */
