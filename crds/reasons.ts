@@ -112,7 +112,7 @@ export const OPERATOR_REASONS = {
   ServiceAccountMissing:
     'The account in `serviceAccountName` does not exist. Create it, or remove the field and the operator makes one.',
   ApplyFailed:
-    'The API server refuses an object that the sink needs; the message has its words. Look for a mistake in `pod.affinity`, `pod.topologySpreadConstraints` or a label key, or for an admission policy.',
+    'The API server refuses an object that the sink needs; the message has its words. Look for a mistake in `pod.affinity`, `pod.topologySpreadConstraints` or a label key, or for an admission policy. If it refuses the status or the finalizer, `Ready` is `Unknown`; if it takes no status at all, only Events say so.',
   ReplayFailed:
     'The Job that moves the offsets fails, for instance because the offset is past the end of a partition. It is tried again while the workers stay stopped. Fix the cause or `spec.replay`, or remove that field to go on without it.',
   RedriveFailed:
@@ -132,8 +132,7 @@ export const OPERATOR_REASONS = {
     "The annotation `sluice.dev/paused: 'true'` has the operator leave the workers as they are. The status stays current.",
   RolloutWaiting:
     'A change of the chart is reaching the sinks in stages. This one keeps its old workers until its turn.',
-  Replaying:
-    'A Job is moving the offsets. If this lasts, `kubectl describe job` shows whether its pod was refused.',
+  Replaying: 'A Job is moving the offsets.',
   DeletingOffsets:
     'A Job is deleting the offsets of a sink with `deletionPolicy: deleteOffsets`. It has three minutes.',
 } as const;

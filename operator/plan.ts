@@ -20,7 +20,9 @@ export interface Plan {
   readonly finding?: Finding | undefined;
 }
 
-export const NOTHING: Plan['apply'] = { deployments: [], jobs: [] };
+const NOTHING: Plan['apply'] = { deployments: [], jobs: [] };
+/** A Job's status never says that its pod was refused, so one that has none after this long counts as refused. */
+const FIRST_POD_MS = 15_000;
 
 function podsOf({ metadata: { name } }: Child, { pods }: Observed): Pod[] {
   return pods.filter(({ metadata }) => metadata.labels?.[LABEL.job] === name);
@@ -45,9 +47,14 @@ export function hasFailed(job: Child | undefined, observed: Observed): boolean {
 
 export function jobFault(owner: Owner, job: Child | undefined, observed: Observed): Finding | undefined {
   if (!job || jobResult(job, observed) !== undefined) return undefined;
-  return podsOf(job, observed)
-    .map((pod) => podFault(owner, pod) ?? lastFailure(owner, pod))
-    .findLast(Boolean);
+  const pods = podsOf(job, observed);
+  const ageMs = observed.now - Date.parse(liveJob(job, observed)?.metadata.creationTimestamp ?? '');
+  if (pods.length === 0 && ageMs > FIRST_POD_MS) {
+    const { name, namespace } = job.metadata;
+    const message = `Job ${name} has no pod. For the cause, such as a ResourceQuota: kubectl -n ${namespace} describe job ${name}`;
+    return finding('PodRefused', message);
+  }
+  return pods.map((pod) => podFault(owner, pod) ?? lastFailure(owner, pod)).findLast(Boolean);
 }
 
 function jobFinding(owner: Owner, job: Child, observed: Observed): Finding {
@@ -56,11 +63,7 @@ function jobFinding(owner: Owner, job: Child, observed: Observed): Finding {
   if (owner.metadata.deletionTimestamp) {
     return fault ?? finding('DeletingOffsets', `Job ${name} is deleting the stored offsets.`);
   }
-  if (!fault)
-    return finding(
-      'Replaying',
-      `The workers are stopped while Job ${name} moves the offsets. If this lasts: kubectl -n ${owner.metadata.namespace} describe job ${name}`,
-    );
+  if (!fault) return finding('Replaying', `The workers are stopped while Job ${name} moves the offsets.`);
   return finding(
     'ReplayFailed',
     `${fault.message}\nThe workers stay stopped while it is tried again. Fix the cause, or remove spec.replay to go on without it.`,
@@ -75,7 +78,7 @@ function restingFinding({ spec }: Owner): Finding {
     : finding('ScaledToZero', `${kept} Raise spec.replicas to resume.`, 'True');
 }
 
-/** With `keepsWorkers`, only the Jobs that run beside them are seen to. */
+/** With `keepsWorkers`, the plan covers only the Jobs that run beside the workers. */
 export function planFor(
   owner: Owner,
   settings: Settings,

@@ -10,6 +10,8 @@ const RECENT_FAILURE_MS = 15 * 60_000;
 const PULL_FAILURES = /Image|Registry|Signature/;
 /** The kubelet keeps only the end of the log, which may be no more than the native stack. */
 const HEAP_EXHAUSTED = /JavaScript heap out of memory|node::OOMErrorHandler/;
+/** The operator writes the arguments and has checked the manifest, so only another release refuses them. */
+const OTHER_RELEASE = /^(error: unknown (option|command) |\S+\.json is not valid:$)/m;
 const ORDINARY_WAITS = ['ContainerCreating', 'PodInitializing'];
 
 export function containerOf(pod: Pod): ContainerStatus | undefined {
@@ -51,9 +53,12 @@ export function lastFailure(owner: Owner, pod: Pod): Finding | undefined {
   const ended = container?.state?.terminated ?? container?.lastState?.terminated;
   if (ranOutOfMemory(ended)) return outOfMemory(owner, pod);
   if (!ended?.exitCode) return undefined;
+  const advice = OTHER_RELEASE.test(ended.message ?? '')
+    ? `The image ${container?.image} is of another release than the operator. Clear workers.image in the chart's values.`
+    : `For its log: kubectl -n ${namespace} logs ${name}`;
   return finding(
     'ContainerFailed',
-    `Pod ${name} ended with exit code ${ended.exitCode}: ${lastWords(ended.message)}\nFor its log: kubectl -n ${namespace} logs ${name}`,
+    `Pod ${name} ended with exit code ${ended.exitCode}: ${lastWords(ended.message)}\n${advice}`,
   );
 }
 

@@ -7,7 +7,7 @@ import { DELETION_SECONDS } from './children.ts';
 import type { Applied, Cluster } from './cluster.ts';
 import { type News, newsBetween, offsetsDeleted, offsetsKept } from './events.ts';
 import { type Finding, finding, isStalled } from './finding.ts';
-import { ApiError } from './kube/api.ts';
+import { ApiError, hasCode } from './kube/api.ts';
 import { FINALIZER, LABEL, type Owner, type Stored } from './owner.ts';
 import { hasFailed, jobFault, jobResult, planFor } from './plan.ts';
 import { mayBeRunning } from './pod-health.ts';
@@ -17,14 +17,7 @@ import { rollOf, type Rollout } from './rollout.ts';
 import { nextScale, type Trend } from './scale.ts';
 import type { Settings } from './settings.ts';
 import { rollState, stageOf } from './stage.ts';
-import {
-  changeBetween,
-  type Shard,
-  statusOf,
-  timestamp,
-  unplacedBecause,
-  unreadableStatus,
-} from './status.ts';
+import { bareStatus, changeBetween, type Shard, statusOf, timestamp, unplacedBecause } from './status.ts';
 import { type Observed, type Wanted, wantedFor } from './wanted.ts';
 
 /** How soon a resource is looked at again while it waits for something that no watch reports. */
@@ -38,14 +31,18 @@ interface Memory {
   readonly applied: Applied;
   readonly trend: Trend;
   statusWrittenAt: number;
+  refusalSaidAt?: number;
   deletingSince?: number;
   farewellSaid?: boolean;
 }
 
-/** Whether the API server objects to the request itself, so that asking again at once will not help. */
-function isRefusal(error: unknown): error is ApiError {
+/** Whether an answer of the API server means more than that the request is to be sent again. */
+function isFailure(error: unknown): error is ApiError {
   return error instanceof ApiError && error.code !== 429 && !error.reasons.includes('Conflict');
 }
+
+/** Whether the API server objects to the request itself. */
+const isRefusal = (error: unknown): error is ApiError => hasCode(error, 400, 403, 413, 422);
 
 /** The resource, or what is wrong with it. The CRD that let it in may be of another release than this operator. */
 function readSpec(kind: Kind, stored: Stored): Owner | string {
@@ -74,8 +71,16 @@ export class Reconciler {
     const found = this.#cluster.find(family);
     const memory = await this.#recall(family, found?.stored);
     if (!found || !memory) return undefined;
-    const { kind, stored } = found;
+    try {
+      return await this.#step(family, found.kind, memory);
+    } catch (error) {
+      if (isRefusal(error)) await this.#reportRefusal(found.kind, memory, error);
+      throw error;
+    }
+  }
 
+  async #step(family: string, kind: Kind, memory: Memory): Promise<number | undefined> {
+    const { stored } = memory;
     const deleting = stored.metadata.deletionTimestamp !== undefined;
     const hasFinalizer = stored.metadata.finalizers?.includes(FINALIZER) ?? false;
     const needsFinalizer = stored.spec.deletionPolicy === 'deleteOffsets';
@@ -89,7 +94,8 @@ export class Reconciler {
     const owner = readSpec(kind, stored);
     if (typeof owner !== 'string') return this.#advance(family, kind, owner, memory);
     if (deleting) return this.#release(kind, memory, offsetsKept(stored, owner));
-    return this.#report(kind, memory, unreadableStatus(stored, owner, Date.now()));
+    const message = `${owner}\nFix the spec, or upgrade the operator if the CRD is newer. Running workers are left alone.`;
+    return this.#report(kind, memory, bareStatus(stored, finding('InvalidSpec', message), Date.now()));
   }
 
   async #advance(family: string, kind: Kind, owner: Owner, memory: Memory): Promise<number | undefined> {
@@ -112,7 +118,7 @@ export class Reconciler {
     const failure = await this.#cluster
       .carryOut(owner, plan, observed, memory.applied)
       .catch((error: unknown) => {
-        if (!isRefusal(error)) throw error;
+        if (!isFailure(error)) throw error;
         return error;
       });
     // A failure of the API server itself says nothing of workers that already run as they should.
@@ -156,10 +162,11 @@ export class Reconciler {
       podCount: observed.pods.filter((pod) => pod.metadata.labels?.[LABEL.shard] && mayBeRunning(pod, now))
         .length,
       replays: settleReplays(owner, jobResult(replayJob, observed), timestamp(now)),
-      scale: nextScale(owner, memory.trend, { now, unplaced, reports }),
+      scale: nextScale(owner, memory.trend, { now, unplaced, reports, isKept: kept !== undefined }),
     });
     const again = await this.#report(kind, memory, status);
-    if (failure) throw failure;
+    // The status has this failure already, so it is thrown as a plain error, only to be retried.
+    if (failure) throw new Error(failure.message);
     const isWaiting =
       (found && found.ready !== 'True') || kept || roll || status.scale || unplaced.some(Boolean);
     return isWaiting ? Math.min(again, WAITING_MS) : again;
@@ -201,7 +208,7 @@ export class Reconciler {
     };
   }
 
-  /** The last word on a deletion, once the offsets are gone or there is no use in waiting for that. */
+  /** The Event that ends a deletion, once the offsets are gone or there is no use in waiting for that. */
   #farewell(
     memory: Memory,
     outcome: { hasSucceeded: boolean; hasFailed: boolean },
@@ -227,6 +234,19 @@ export class Reconciler {
     await this.#cluster.setFinalizer(kind, memory.stored, false);
     // A Job that lived on could delete the offsets of a new resource with this name.
     await this.#cluster.removeJobs(memory.stored);
+  }
+
+  /** Keeps a refused request from leaving an old status on show. If no status is taken at all, Events say so. */
+  async #reportRefusal(kind: Kind, memory: Memory, refusal: ApiError): Promise<void> {
+    const message = `The operator cannot keep this resource up to date, though data may still flow. The API server refuses: ${refusal.message}`;
+    const cause = finding('ApplyFailed', message, 'Unknown');
+    try {
+      await this.#report(kind, memory, bareStatus(memory.stored, cause, Date.now()));
+    } catch (error) {
+      if (!isRefusal(error) || Date.now() - (memory.refusalSaidAt ?? 0) < HEARTBEAT_MS) return;
+      memory.refusalSaidAt = Date.now();
+      await this.#cluster.announce(memory.stored, { type: 'Warning', reason: cause.reason, message });
+    }
   }
 
   /** Writes the status if it has changed, but counters alone no sooner than their interval allows. */

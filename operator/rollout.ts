@@ -40,20 +40,21 @@ export class Rollout {
     this.#deployments = deployments;
   }
 
-  /** Undefined if it is the family's turn; otherwise the family at which the rollout has halted, if it has. */
-  ask(family: string, now: number): { haltedAt: string | undefined } | undefined {
-    const rolling = new Map([...this.#granted].filter(([, since]) => now - since < GRANT_MS));
-    for (const deployment of this.#deployments()) {
-      const roll = rollOf([deployment]);
-      if (roll) rolling.set(familyOf(deployment.metadata.namespace, deployment.metadata.labels), roll.since);
-    }
-    const { maxUnavailable, timeoutMs } = this.#settings;
-    const [haltedAt] =
-      [...rolling].find(([each, since]) => this.#faulty.has(each) || now - since > timeoutMs) ?? [];
-    const isFull = rolling.size >= Math.min(Math.max(this.#back, 1), maxUnavailable);
-    if (!rolling.has(family) && (haltedAt !== undefined || isFull)) return { haltedAt };
+  /** The family that has not come back, if there is one. */
+  haltedAt(now: number): string | undefined {
+    const { timeoutMs } = this.#settings;
+    return [...this.#rolling(now)].find(
+      ([each, since]) => this.#faulty.has(each) || now - since > timeoutMs,
+    )?.[0];
+  }
+
+  /** Gives the family a turn, unless enough others have theirs. */
+  takeTurn(family: string, now: number): boolean {
+    const rolling = this.#rolling(now);
+    const isFull = rolling.size >= Math.min(Math.max(this.#back, 1), this.#settings.maxUnavailable);
+    if (isFull && !rolling.has(family)) return false;
     this.#granted.set(family, now);
-    return undefined;
+    return true;
   }
 
   /** Says how a family that has been rolled is doing. */
@@ -61,5 +62,15 @@ export class Rollout {
     if (state === 'faulty') this.#faulty.add(family);
     else this.#faulty.delete(family);
     if (state === 'back' && this.#granted.delete(family)) this.#back++;
+  }
+
+  /** The families that have a turn, and since when. */
+  #rolling(now: number): Map<string, number> {
+    const rolling = new Map([...this.#granted].filter(([, since]) => now - since < GRANT_MS));
+    for (const deployment of this.#deployments()) {
+      const roll = rollOf([deployment]);
+      if (roll) rolling.set(familyOf(deployment.metadata.namespace, deployment.metadata.labels), roll.since);
+    }
+    return rolling;
   }
 }

@@ -20,6 +20,8 @@ export interface ScaleFacts {
   /** For each shard: why the cluster has no room for its pod, if it has none. */
   readonly unplaced: readonly (Finding | undefined)[];
   readonly reports: readonly WorkerReport[];
+  /** Whether the workers are kept as they are. A new number would replace them. */
+  readonly isKept?: boolean;
 }
 
 /** A refusal is final, while a cluster may add a node for a pod that fits nowhere. */
@@ -101,13 +103,13 @@ function byLag(
 export function nextScale(
   owner: Owner,
   trend: Trend,
-  { now, unplaced, reports }: ScaleFacts,
+  { now, unplaced, reports, isKept }: ScaleFacts,
 ): Scale | undefined {
   const autoscaling = autoscalingOf(owner);
   const running = replicasOf(owner);
   let replicas = wantedReplicas(owner);
   let limit = limitOf(owner);
-  if (limit && Date.parse(limit.until) <= now) limit = undefined;
+  if (limit && !isKept && Date.parse(limit.until) <= now) limit = undefined;
 
   const fault = unplaced.find((each) => each !== undefined);
   const placed = unplaced.filter((each) => each === undefined).length;

@@ -3,7 +3,7 @@ import { isReady } from '../crds/report.ts';
 import { PAUSED } from '../crds/workload.ts';
 import type { Child } from './children.ts';
 import { type Finding, finding } from './finding.ts';
-import { type Deployment, findCondition } from './kube/objects.ts';
+import { findCondition, type KubeObject } from './kube/objects.ts';
 import { LABEL, type Owner, owns } from './owner.ts';
 import type { Observed, Wanted } from './wanted.ts';
 import { containerOf, podFault } from './pod-health.ts';
@@ -11,13 +11,13 @@ import { ROLLING, rollOf, type Rollout, rollText } from './rollout.ts';
 import type { Shard } from './status.ts';
 
 export interface Stage {
-  /** What is to be. While the workers are kept, it has their Deployments as they are. */
+  /** While the workers are kept, this has their Deployments as they are. */
   readonly wanted: Wanted;
   /** Why the workers are kept as they are. */
   readonly kept?: Finding;
 }
 
-const revisionOf = ({ metadata }: Child | Deployment): string | undefined =>
+const revisionOf = ({ metadata }: Child | KubeObject): string | undefined =>
   metadata.labels?.[LABEL.revision];
 
 function keep(owner: Owner, wanted: Wanted, { deployments }: Observed, kept: Finding): Stage {
@@ -35,22 +35,22 @@ function keep(owner: Owner, wanted: Wanted, { deployments }: Observed, kept: Fin
   };
 }
 
-/** Whether running workers would be replaced although their resource has not changed. */
-function isOutdated({ metadata, status }: Owner, wanted: Wanted, { deployments, pods }: Observed): boolean {
-  const isRunning = (deployment: Deployment): boolean =>
-    pods.some(
-      (pod) =>
-        pod.metadata.labels?.[LABEL.revision] === revisionOf(deployment) && containerOf(pod)?.state?.running,
-    );
-  const live = wanted.deployments.map((child) =>
-    deployments.find((each) => each.metadata.name === child.metadata.name),
+/** Whether the workers would be replaced although their resource has not changed. */
+function isOutdated({ metadata, status }: Owner, wanted: Wanted, { deployments }: Observed): boolean {
+  const live = wanted.deployments.flatMap(
+    (child) => deployments.find((each) => each.metadata.name === child.metadata.name) ?? [],
   );
   return (
     status?.observedGeneration === metadata.generation &&
-    deployments.length === live.length &&
-    live.every((each) => each && isRunning(each)) &&
-    live.some((each, shard) => revisionOf(each!) !== revisionOf(wanted.deployments[shard]!))
+    live.length === deployments.length &&
+    live.length === wanted.deployments.length &&
+    live.some((each, shard) => revisionOf(each) !== revisionOf(wanted.deployments[shard]!))
   );
+}
+
+function areRunning({ deployments, pods }: Observed): boolean {
+  const running = pods.filter((pod) => containerOf(pod)?.state?.running).map(revisionOf);
+  return deployments.every((each) => running.includes(revisionOf(each)));
 }
 
 export function stageOf(
@@ -66,18 +66,17 @@ export function stageOf(
   }
   let roll = rollOf(observed.deployments);
   if (!roll && isOutdated(owner, wanted, observed)) {
-    const wait = rollout.ask(family, observed.now);
-    if (wait?.haltedAt) {
-      const message = `The chart's last change is not rolled out to this resource, because the workers of ${wait.haltedAt} did not come back from it. Fix or revert the change.`;
+    const haltedAt = rollout.haltedAt(observed.now);
+    if (haltedAt) {
+      const message = `The chart's last change is not rolled out to this resource, because the workers of ${haltedAt} did not come back from it. Fix or revert the change. An edit of this spec, or a replay, brings it here at once.`;
       return keep(owner, wanted, observed, finding('RolloutHalted', message));
     }
-    if (wait)
-      return keep(
-        owner,
-        wanted,
-        observed,
-        finding('RolloutWaiting', "The workers wait for their turn to get the chart's last change."),
-      );
+    // Workers that are down need no turn: the change may be their fix, and they must not halt the rollout.
+    if (!areRunning(observed)) return { wanted };
+    if (!rollout.takeTurn(family, observed.now)) {
+      const message = "The workers wait for their turn to get the chart's last change.";
+      return keep(owner, wanted, observed, finding('RolloutWaiting', message));
+    }
     roll = { since: observed.now, wasReady: findCondition(owner, 'Ready') !== undefined };
   }
   if (!roll) return { wanted };

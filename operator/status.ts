@@ -245,14 +245,13 @@ export function statusOf(owner: Owner, facts: Facts): Status {
   };
 }
 
-/** For a spec that this operator cannot read. What has been settled stays on record. */
-export function unreadableStatus(stored: Stored, mistake: string, now: number): Status {
+/** A status that says only why there is no full one. What has been settled stays on record. */
+export function bareStatus(stored: Stored, cause: Finding, now: number): Status {
   const { redrive, deadLetters, selector, queries, consumer, scale } = stored.status ?? {};
-  const message = `${mistake}\nFix the spec, or upgrade the operator if the CRD is newer. Running workers are left alone.`;
   const others = { SchemaValid: schemaVerdict([]), Degraded: degradedVerdict([], []) };
   return {
     observedGeneration: stored.metadata.generation,
-    conditions: conditions(stored, finding('InvalidSpec', message), others, now),
+    conditions: conditions(stored, cause, others, now),
     ...(selector && { selector }),
     ...(queries && { queries }),
     ...(consumer && { consumer }),

@@ -56,7 +56,7 @@ operator:
   priorityClassName: ''
 
 workers:
-  # A whole image reference, where the workers are to run another image than the operator.
+  # A whole image reference, where the workers are to run another image than the operator, of its minor version.
   image: ''
   # Which accounts spec.serviceAccountName may name: any, or labelled (with sluice.dev/workers=true).
   serviceAccounts: any

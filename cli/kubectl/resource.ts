@@ -7,8 +7,8 @@ import { KINDS } from '../../crds/definition.ts';
 import { GROUP } from '../../crds/fields.ts';
 import { CONSOLE_UNTIL } from '../../crds/workload.ts';
 import type { Pod } from '../../operator/kube/objects.ts';
-import { LABEL, ownerLabels, selectorOf, type Stored } from '../../operator/owner.ts';
-import { containerOf } from '../../operator/pod-health.ts';
+import { LABEL, type Owner, ownerLabels, selectorOf, type Stored } from '../../operator/owner.ts';
+import { containerOf, podFault } from '../../operator/pod-health.ts';
 import { CONTAINER, MANIFEST_OPTIONS } from '../../operator/pod-template.ts';
 import { messageOf } from '../../worker/runtime/fault.ts';
 import { UsageError } from '../usage-error.ts';
@@ -76,16 +76,19 @@ export class Resource {
     this.stored = JSON.parse(await output([...this.flags, ...args]));
   }
 
-  /** Reads the resource again and again until `look` finds something in it. */
-  async until<T>(what: string, look: (stored: Stored) => T | undefined | Promise<T | undefined>): Promise<T> {
+  /** Reads the resource again and again until `look` finds something in it. `advice` explains a wait in vain. */
+  async until<T>(
+    what: string,
+    look: (stored: Stored) => T | undefined | Promise<T | undefined>,
+    advice?: () => string,
+  ): Promise<T> {
     for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(LOOK_EVERY_MS)) {
       this.stored = JSON.parse(await output([...this.flags, 'get', this.name, '--output=json']));
       const found = await look(this.stored);
       if (found) return found;
     }
-    throw new UsageError(
-      `Gave up waiting for ${what}. See: kubectl describe ${this.name} -n ${this.stored.metadata.namespace}`,
-    );
+    const see = `See: kubectl describe ${this.name} -n ${this.stored.metadata.namespace}`;
+    throw new UsageError(`Gave up waiting for ${what}. ${advice?.() ?? see}`);
   }
 
   /** Runs kubectl with the terminal, and ends as it does. */
@@ -139,13 +142,18 @@ export class Resource {
   }
 
   private consolePod(): Promise<Pod> {
-    return this.until('the pod that runs commands', async ({ metadata, status }) => {
-      if (status?.observedGeneration !== metadata.generation) return undefined;
+    const selector = this.selector('console');
+    const { namespace } = this.stored.metadata;
+    let advice = `For the cause, such as a ResourceQuota: kubectl -n ${namespace} describe ${this.name} && kubectl -n ${namespace} describe job ${selector}`;
+    const look = async (stored: Stored): Promise<Pod | undefined> => {
+      if (stored.status?.observedGeneration !== stored.metadata.generation) return undefined;
       const { items }: { items: Pod[] } = JSON.parse(
-        await output([...this.flags, 'get', 'pods', this.selector('console'), '--output=json']),
+        await output([...this.flags, 'get', 'pods', selector, '--output=json']),
       );
+      for (const pod of items) advice = podFault(stored as Owner, pod)?.message ?? advice;
       return items.find((each) => !each.metadata.deletionTimestamp && containerOf(each)?.state?.running);
-    });
+    };
+    return this.until('the pod that runs commands', look, () => advice);
   }
 }
 

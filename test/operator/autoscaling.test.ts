@@ -70,3 +70,13 @@ test('an S3Sink gives up idle workers, although its messages wait a minute for t
   }
   expect(replicasOf(owner)).toBe(1);
 });
+
+test('more workers are not tried again while a halted rollout keeps the present ones', () => {
+  const owner = resource.parse(sinkManifest('orders', { replicas: 4 }));
+  const limit = { replicas: 2, generation: 1, until: '2026-01-31T08:00:00Z', cause: 'A quota.' };
+  owner.metadata.generation = 1;
+  owner.status = { scale: { replicas: 4, limit } };
+  const facts = { now: Date.parse(limit.until), unplaced: [], reports: [] };
+  expect(nextScale(owner, { since: 0 }, { ...facts, isKept: true })).toEqual({ replicas: 4, limit });
+  expect(nextScale(owner, { since: 0 }, facts)).toBeUndefined();
+});

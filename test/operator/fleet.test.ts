@@ -93,6 +93,14 @@ test('a wrong image stops one sink, and the right one reaches them all', async (
     expect(await imageOf(user)).toBe(IMAGE);
   }
 
+  const [evicted] = others;
+  await evicted.kubectl('delete', 'pod', pods.get(evicted).metadata.name, '--force');
+  await evicted.reaches('Starting');
+  await moreReconciles(operator, evicted.touch);
+  expect(await imageOf(evicted)).toBe(IMAGE);
+  pods.set(evicted, (await evicted.run((await evicted.pods())[0])).pod);
+  await evicted.reaches('Running');
+
   await upgradeTo('right');
   await first.run(
     await until(async () => {
@@ -122,6 +130,20 @@ test('with a quota for two workers of four, two share all the partitions', async
     lag: 6,
     Degraded: { reason: 'ScaleLimited', message: expect.stringMatching(/room for 2 of 4[^]*exceeded quota/) },
   });
+}, 120_000);
+
+test('a redrive or a replay whose pod the quota refuses says so', async () => {
+  await cluster.startOperator({ ...QUICK, SLUICE_COUNTER_INTERVAL: '500ms' });
+  const [redriven, replayed] = [await newTenant(cluster), await newTenant(cluster)];
+  await redriven.running();
+  await replayed.create({ suspend: true });
+  await replayed.reaches('Suspended');
+  for (const user of [redriven, replayed]) await user.kubectl('create', 'quota', 'room', '--hard=pods=0');
+  await redriven.change({ rejected: { redrive: 'coupons' } });
+  await replayed.change({ replay: { id: '1', to: 'earliest' } });
+  const message = expect.stringMatching(/has no pod.*describe job/);
+  expect((await replayed.reaches('ReplayFailed')).Ready).toMatchObject({ message });
+  await expect.poll(() => redriven.condition('Degraded')).toMatchObject({ reason: 'RedriveFailed', message });
 }, 120_000);
 
 test('an error of the API server leaves a healthy sink Ready', async () => {

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { containerStatus, runningStatus } from './fake-worker.ts';
 import { IMAGE, install, type Installation, type Operator, SINK } from './installation.ts';
-import { moreReconciles, newTenant } from './tenant.ts';
+import { moreReconciles, newTenant, until } from './tenant.ts';
 
 const QUICK = { SLUICE_POLL_INTERVAL: '50ms', SLUICE_COUNTER_INTERVAL: '200ms' };
 const error = (reason: string, message: string) => ({ severity: 'error' as const, reason, message });
@@ -164,6 +164,32 @@ describe('what the workers report', () => {
     await expect(cluster.api.replaceStatus(SINK, stale, stale.status)).rejects.toMatchObject({ code: 409 });
   });
 
+  test('the API server takes the status of odd reports, and of every list and map that is emptied', async () => {
+    const user = await newTenant(cluster);
+    const [worker] = await user.running();
+    const names = ['', '\0', '\ud83d', 'a/b~c', 'null', '<'.repeat(5000)];
+    const counts = Object.fromEntries(names.map((name) => [name, 0.5]));
+    const message = `x${'😀'.repeat(9000)}`;
+    const odd = {
+      problems: ['warning', 'notice'].map((severity) => ({ severity, reason: '', message })),
+      lag: -1.5,
+      lagSeconds: 0.25,
+      read: 2 ** 53,
+      skipped: 0.7,
+      rejected: counts,
+      unknownFields: names,
+      collectedFields: counts,
+      held: [{ topic: '', partition: 0, reason: '', lag: -1 }],
+      redrive: { request: '', finished: false },
+      deadLetters: { waiting: 1, oldest: 'no time', causes: { noRoute: 1 } },
+    };
+    const empty = { collectedFields: {}, held: [], deadLetters: { waiting: 0, causes: {} } };
+    for (const [stored, report] of [odd, empty].entries()) {
+      worker.report = { ...report, stored: stored + 1 };
+      await expect.poll(async () => (await user.sink()).status.stored).toBe(stored + 1);
+    }
+  });
+
   test('there is no lag, rather than one of 0, while a worker has not reached Iggy', async () => {
     const user = await newTenant(cluster);
     const [worker] = await user.running();
@@ -187,6 +213,8 @@ describe('what Kubernetes reports', () => {
   const killed = { terminated: { exitCode: 137, reason: 'OOMKilled', finishedAt: new Date().toISOString() } };
   const crashed = { terminated: { exitCode: 2, message: 'a log line\nThe last words.\n' } };
   const backOff = { waiting: { reason: 'CrashLoopBackOff' } };
+  const refused = (message: string) =>
+    containerStatus({ state: backOff, lastState: { terminated: { exitCode: 2, message } } });
   /** How Node really ends, with as much of its log as the kubelet keeps. */
   function nodeFailure(script: string) {
     const { status, stderr } = spawnSync(process.execPath, ['--max-old-space-size=16', '-e', script], {
@@ -212,6 +240,12 @@ describe('what Kubernetes reports', () => {
     ['ContainerFailed', containerStatus({ state: backOff, lastState: crashed }), 'code 2: The last words.'],
     ['ContainerFailed', nodeFailure('null.field'), 'TypeError: Cannot read properties of null'],
     ['OutOfMemory', nodeFailure('for (const all = []; ; ) all.push({})'), '512Mi'],
+    ['ContainerFailed', refused("error: unknown option '--request=1'\n"), 'Clear workers.image'],
+    [
+      'ContainerFailed',
+      refused('/a/resource.json is not valid:\n  spec.new: unknown\n'),
+      'Clear workers.image',
+    ],
     ['Unschedulable', { conditions: [unschedulable] }, 'No CPU.'],
   ])('%s', async (reason, status, advice) => {
     const user = await newTenant(cluster);
@@ -237,6 +271,70 @@ describe('what Kubernetes reports', () => {
     const user = await newTenant(cluster);
     await user.create({ pod: { priorityClassName: 'absent' } });
     expect((await user.reaches('PodRefused')).Ready.message).toContain('no PriorityClass with name absent');
+  });
+});
+
+describe('what a policy of the cluster refuses', () => {
+  /** Refuses the updates of a tenant's sinks that fail the expression, and gives a function that lifts this. */
+  async function demand(user, expression: string) {
+    const { namespace: name } = user;
+    const common = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name } };
+    const resources = [SINK.plural, `${SINK.plural}/status`];
+    const matchConstraints = {
+      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': name } },
+      resourceRules: [{ apiGroups: ['sluice.dev'], apiVersions: ['*'], operations: ['UPDATE'], resources }],
+    };
+    const validations = [
+      { expression: `!has(object.metadata.labels) && (${expression})`, message: 'Not here.' },
+    ];
+    await user.apply({
+      ...common,
+      kind: 'ValidatingAdmissionPolicy',
+      spec: { matchConstraints, validations },
+    });
+    const binding = { policyName: name, validationActions: ['Deny'] };
+    await user.apply({ ...common, kind: 'ValidatingAdmissionPolicyBinding', spec: binding });
+    await until(() =>
+      expect(user.kubectl('label', 'bigquerysink/orders', 'a=b', '--dry-run=server')).rejects.toThrow(
+        'Not here.',
+      ),
+    );
+    return () => user.kubectl('delete', 'validatingadmissionpolicybinding', name);
+  }
+  const message = expect.stringContaining('Not here.');
+
+  test('a status gives way to one that says so, and keeps the ids that have run', async () => {
+    const user = await newTenant(cluster);
+    const [worker] = await user.running({ replay: { id: 'jan', to: 'earliest' } });
+    const lift = await demand(user, '!has(object.status.unknownFields)');
+    worker.report = { unknownFields: ['coupon'] };
+    expect(await user.reaches('ApplyFailed')).toMatchObject({ Ready: { status: 'Unknown', message } });
+    await lift();
+    expect(await user.reaches('Running')).toMatchObject({ unknownFields: ['coupon'], replayIds: ['jan'] });
+  });
+
+  test('the finalizer is named in the status', async () => {
+    const user = await newTenant(cluster);
+    await user.running();
+    const lift = await demand(user, '!has(object.metadata.finalizers)');
+    await user.change({ deletionPolicy: 'deleteOffsets' });
+    expect((await user.reaches('ApplyFailed')).Ready).toMatchObject({ message });
+    await lift();
+    await user.reaches('Running');
+  });
+
+  test('where no status is taken, one Event says so', async () => {
+    const user = await newTenant(cluster);
+    const [worker] = await user.running();
+    const lift = await demand(user, 'object.status == oldObject.status');
+    const errors = () => operator.metric('sluice_operator_reconciles_total{result="error"}');
+    const before = await errors();
+    worker.report = { problems: [error('TableNotFound', 'Create it.')] };
+    await expect.poll(errors).toBeGreaterThan(before + 2);
+    const warnings = (await user.events()).filter(({ type }) => type === 'Warning');
+    expect(warnings).toMatchObject([{ reason: 'ApplyFailed', message }]);
+    await lift();
+    await user.reaches('TableNotFound');
   });
 });
 
