@@ -83,6 +83,39 @@ test('bounds hold for strings that are cut short, and a NaN leaves none', async 
   ]);
 });
 
+test('a large maximum that cannot be rounded up stays out of the footer', async () => {
+  const values = [Buffer.alloc(1_000_000, 0xff), Buffer.from([1])];
+  const payloads = values.map((v) => JSON.stringify({ v: v.toString('base64') }));
+  const [{ parquet }] = (await objectsOf([{ name: 'v', type: 'BYTES' }], payloads)).objects;
+  expect(parquet.length).toBeLessThan(1000);
+  const sql = `SELECT octet_length(v)::INT AS bytes FROM ${saved(parquet)} WHERE v > unhex('ffff')`;
+  expect(await query(sql)).toEqual([{ bytes: 1_000_000 }]);
+});
+
+test.each([
+  [{ type: 'INT64' }, ['-9223372036854775808', '-1', '4294967296']],
+  [{ type: 'FLOAT64' }, ['-0']],
+  [{ type: 'FLOAT64' }, ['1', 'NaN']],
+  [{ type: 'NUMERIC', precision: 19 }, ['-256', '-1', '255']],
+  [{ type: 'BIGNUMERIC' }, ['-1.5', '2.25']],
+  [{ type: 'STRING' }, ['', 'z', '\uffff', '🙂'.repeat(20)]],
+  [{ type: 'STRING' }, [`${'a'.repeat(63)}\x7fz`, `${'a'.repeat(63)}é`]],
+  [{ type: 'TIMESTAMP' }, ['1969-12-31 23:59:59.999999+00', '2026-03-04 00:00:00+00']],
+])("the statistics of %j hide none of %j from DuckDB's filters", async (column, texts) => {
+  const payloads = [...texts, null].map((v) => JSON.stringify({ v }));
+  const file = saved((await objectsOf([{ name: 'v', ...column }], payloads)).objects[0].parquet);
+  const filters = [...texts.map((text) => `v = '${text}'`), 'v IS NULL'];
+  const counts = filters.map((filter) => `(SELECT count(*)::INT FROM ${file} WHERE ${filter})`);
+  expect(await query(`SELECT [${counts}] AS counts`)).toEqual([{ counts: filters.map(() => 1) }]);
+});
+
+test('the levels of a list have the names that the format demands', async () => {
+  const { objects } = await objectsOf([{ name: 'v', type: 'INT64', mode: 'REPEATED' }], ['{"v":[1]}']);
+  expect(await query(`SELECT path_in_schema FROM parquet_metadata(${saved(objects[0].parquet)})`)).toEqual([
+    { path_in_schema: 'v, list, element' },
+  ]);
+});
+
 test('a message whose row does not fit a batch is rejected alone', async () => {
   const fields = [{ name: 'v', type: 'BIGNUMERIC', mode: 'REPEATED' }];
   const { objects, rejected } = await objectsOf(fields, [

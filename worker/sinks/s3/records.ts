@@ -61,7 +61,7 @@ function* quoted(payload: Buffer, closing: string): Generator<Buffer> {
   }
 }
 
-/** It gives the same bytes at each call. */
+/** The end of a large record, which bypasses OUTPUT. Each call gives the same bytes. */
 type Rest = () => Iterable<Buffer>;
 
 /** Writes the records of one slice, one at a time. */
@@ -76,7 +76,7 @@ class JsonWriter implements RecordWriter {
   private readonly s3: S3Spec;
   private readonly page: Page;
   private readonly payloads: DataView;
-  /** Of all the payloads together, since one search of those costs far less than one of each. */
+  /** These two describe all the payloads together, since one search costs far less than one for each. */
   private readonly isAllText: boolean;
   private readonly hasBreaks: boolean;
   private readonly closing: string;

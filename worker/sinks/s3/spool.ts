@@ -21,7 +21,7 @@ function onDisk<T>(work: () => T): T {
   }
 }
 
-/** Its calls block, since they seldom reach further than the system's cache. They throw a Fault. */
+/** A spool's calls block, since they seldom reach further than the system's cache. They throw a Fault. */
 export class Spool {
   length = 0;
   private descriptor: number;
@@ -59,12 +59,12 @@ export class Spool {
     }
   }
 
-  /** Of a body, in hex. */
+  /** Only a body has a hash. It is in hex. */
   sha256(): string {
     return this.hash!.copy().digest('hex');
   }
 
-  /** It is harmless if again. */
+  /** A second call does nothing. */
   close(): void {
     if (this.descriptor >= 0) closeSync(this.descriptor);
     this.descriptor = -1;

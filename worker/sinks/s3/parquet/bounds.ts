@@ -7,12 +7,16 @@ const { view, bytes } = memory;
 
 /** Bytes are a Latin-1 string, so that `<` orders every kind as Parquet does. */
 type Bound = number | bigint | string;
+/** Both are NaN for a page that has values but no bounds. */
 export type Bounds = readonly [min: Bound, max: Bound];
 
 /** A longer string is cut short, and as a maximum rounded up. */
 export const BOUND_BYTES = 64;
+/** A maximum that begins with only 0xFF bytes cannot be rounded up. It is kept whole up to this length. */
+const WHOLE_BOUND_BYTES = 4096;
+const NO_BOUNDS: Bounds = [NaN, NaN];
 
-/** A NaN among the values makes both bounds NaN. */
+/** A NaN among the values leaves no bounds, since readers disagree on where it belongs. */
 function numberBounds(type: SchemaElement['type'], start: number, end: number): Bounds {
   const width = type === 'DOUBLE' ? 8 : type === 'INT32' ? 4 : 1;
   let [min, max] = [Infinity, -Infinity];
@@ -25,7 +29,7 @@ function numberBounds(type: SchemaElement['type'], start: number, end: number): 
   return [min, max];
 }
 
-/** It keeps addresses, since a BigInt that outlives a round of the loop would be allocated. */
+/** The loop keeps addresses, since a BigInt that outlives one round would be allocated. */
 function int64Bounds(start: number, end: number): Bounds {
   let [min, max] = [start, start];
   for (let at = start; at < end; at += 8) {
@@ -73,21 +77,21 @@ function spanBounds(element: SchemaElement, start: number, end: number): Bounds 
     if (first <= least && isBefore(at, min)) [min, least] = [at, first];
     if (first >= greatest && isBefore(max, at)) [max, greatest] = [at, first];
   }
-  const boundAt = (at: number, isMax: boolean): string => {
-    const value = bytes.subarray(at + 4, at + 4 + view.getInt32(at, true));
-    return Buffer.from(unconvertMinMax(value, element, isMax, BOUND_BYTES)!).toString('latin1');
-  };
-  return [boundAt(min, false), boundAt(max, true)];
+  const boundAt = (at: number, isMax: boolean): Uint8Array =>
+    unconvertMinMax(bytes.subarray(at + 4, at + 4 + view.getInt32(at, true)), element, isMax, BOUND_BYTES)!;
+  const [lower, upper] = [boundAt(min, false), boundAt(max, true)];
+  if (upper.length > WHOLE_BOUND_BYTES) return NO_BOUNDS;
+  return [Buffer.from(lower).toString('latin1'), Buffer.from(upper).toString('latin1')];
 }
 
-/** Of one or more values in memory, as a batch has them. */
+/** The range holds at least one value, encoded as in a batch. */
 export function boundsOf(element: SchemaElement, start: number, end: number): Bounds {
   if (element.type === 'BYTE_ARRAY') return spanBounds(element, start, end);
   if (element.type_length) return decimalBounds(element.type_length, start, end);
   return element.type === 'INT64' ? int64Bounds(start, end) : numberBounds(element.type, start, end);
 }
 
-/** A column that holds a NaN gets no bounds, since readers disagree on where that belongs. */
+/** A column chunk has bounds only if each of its pages with values has. */
 export function statisticsOf({ type, precision }: SchemaElement, pages: readonly Bounds[]): Statistics {
   if (pages.length === 0 || pages.some(([min]) => Number.isNaN(min))) return {};
   const min = pages.map((page) => page[0]).reduce((a, b) => (b < a ? b : a));

@@ -25,7 +25,7 @@ export interface Stretch {
 }
 
 interface Page {
-  /** With its header. It has its ArrayBuffer to itself. */
+  /** The header and the body, in an ArrayBuffer of their own. */
   readonly stored: Uint8Array;
   readonly plainBytes: number;
   readonly levels: number;
@@ -33,9 +33,9 @@ interface Page {
   readonly bounds: Bounds | undefined;
 }
 
-/** The batches that become one page for each column. */
+/** Up to this many bytes of batches become one page for each column. */
 export const SECTION_BYTES = 4 * 2 ** 20;
-/** After compression. */
+/** The size of a row group after compression. */
 export const ROW_GROUP_BYTES = 8 * 2 ** 20;
 /** About what the objects of a waiting page take. */
 const PAGE_OBJECT_BYTES = 500;
@@ -145,7 +145,7 @@ class Pages {
     });
   }
 
-  /** For the footer, if the pages begin at this place in the file. */
+  /** The footer's entry for these pages, which begin at `start` in the file. */
   describe(start: bigint): RowGroup {
     let [position, plainBytes] = [start, 0n];
     const columns = this.leaves.map(({ element, path }, column): ColumnChunk => {

@@ -97,7 +97,8 @@ export function parquetSchema(root: Field): ParquetSchema {
     elements.push(element);
     if (field.kind === 'list') {
       elements.push({ name: 'list', repetition_type: 'REPEATED', num_children: 1 });
-      add(field.element, 'item', { ...own, path: [...own.path, 'list'], repeats: true });
+      // With any other name, BigQuery takes each element for a struct.
+      add(field.element, 'element', { ...own, path: [...own.path, 'list'], repeats: true });
     } else if (element.type) leaves.push({ ...own, element });
     else for (const child of field.children) add(child, child.name, own);
   };

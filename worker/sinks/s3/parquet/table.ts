@@ -50,7 +50,7 @@ export class ParquetTable implements Target {
     return pass;
   }
 
-  /** It judges messages, and gives no request. */
+  /** This encoder only finds the rejected messages. Rows are written through a draft. */
   async encoder(): Promise<Encoder> {
     await this.prepare();
     return {
