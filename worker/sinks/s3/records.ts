@@ -10,16 +10,11 @@ import { copyIn, MAX_MESSAGE_BYTES, memory, OUTPUT, REGISTER, viewOf } from '../
 import { storeSafeInteger } from '../../rows/cells/numbers.ts';
 import { Malformed } from '../../rows/cells/refusal.ts';
 import { checkDocument, skipByteOrderMark } from '../../rows/scan/json.ts';
+import { ASCII } from '../../runtime/ascii.ts';
 
 const { view, bytes } = memory;
 
-const TAB = 0x09;
-const LINE_FEED = 0x0a;
-const RETURN = 0x0d;
-const SPACE = 0x20;
-const COMMA = 0x2c;
-const OPEN_ARRAY = 0x5b;
-const OPEN_OBJECT = 0x7b;
+const { TAB, LINE_FEED, CARRIAGE_RETURN, SPACE, COMMA, OPEN_ARRAY, OPEN_OBJECT } = ASCII;
 /** Records leave OUTPUT once they take this much, so that they are still in the cache and the largest has room. */
 const CHUNK_BYTES = 256 * 1024;
 
@@ -37,7 +32,8 @@ function removeBreaks(start: number, end: number, to: number): number {
   let inIndent = false;
   for (let at = start; at < end; at++) {
     const byte = view.getUint8(at);
-    inIndent = byte === LINE_FEED || byte === RETURN || (inIndent && (byte === SPACE || byte === TAB));
+    inIndent =
+      byte === LINE_FEED || byte === CARRIAGE_RETURN || (inIndent && (byte === SPACE || byte === TAB));
     if (!inIndent) view.setUint8(to++, byte);
   }
   return to;
@@ -92,7 +88,7 @@ class JsonWriter implements RecordWriter {
     this.page = page;
     this.payloads = viewOf(page.payloads);
     this.isAllText = isUtf8(all);
-    this.hasBreaks = all.includes(LINE_FEED) || all.includes(RETURN);
+    this.hasBreaks = all.includes(LINE_FEED) || all.includes(CARRIAGE_RETURN);
     this.closing = s3.format === 'jsonLines' ? '}\n' : '}';
     this.closingBytes = constant(this.closing);
     this.afterTime = constant(
