@@ -260,7 +260,7 @@ export async function newestMark(
   );
 }
 
-/** The messages of a partition from a position up to its present end. */
+/** The messages of a partition from a position up to its present end. A payload lasts until the next is asked for. */
 export async function* readToEnd(
   iggy: IggyClient,
   source: PartitionName,
@@ -268,6 +268,12 @@ export async function* readToEnd(
 ): AsyncGenerator<Message> {
   const partition = await partitionInfo(iggy, source);
   const cursor = new Cursor(iggy, source, from);
-  for (let { page } = await cursor.read(partition); page.length > 0; { page } = await cursor.read(partition))
+  for (
+    let { page } = await cursor.read(partition);
+    page.length > 0;
+    { page } = await cursor.read(partition)
+  ) {
     yield* page;
+    page.release();
+  }
 }

@@ -1,6 +1,7 @@
 // Reads a dead-letter topic as whole letters, each once: a worker that died while writing leaves repeats.
 import type { TopicName } from '../../crds/names.ts';
 import type { IggyClient, Message, PartitionInfo, PartitionName } from '../iggy/client.ts';
+import { release } from '../runtime/release.ts';
 import { Cursor, partitionInfo, readToEnd } from './cursor.ts';
 import { type DeadLetter, decodePart, joinParts, type LetterPart } from './dead-letter-format.ts';
 import { EARLIEST, type Mark, markOf, partitionKey } from './position.ts';
@@ -31,8 +32,16 @@ function keyOf(part: LetterPart): string {
   return `${part.consumer} ${partitionKey(part)} ${part.timestamp} ${part.offset} ${part.redrives}`;
 }
 
+/** It frees each piece once that is copied, so a large letter is not in memory twice. */
 function join(last: LetterPart, pieces: Pieces): DeadLetter {
-  return joinParts(last, Buffer.concat([...pieces].sort(([a], [b]) => a - b).map(([, piece]) => piece)));
+  const inOrder = [...pieces].sort(([a], [b]) => a - b).map(([, piece]) => piece);
+  const payload = Buffer.allocUnsafe(inOrder.reduce((sum, { length }) => sum + length, 0));
+  let end = 0;
+  for (const piece of inOrder) {
+    end += piece.copy(payload, end);
+    release(piece);
+  }
+  return joinParts(last, payload);
 }
 
 /** It begins with the first letter, since only that shows which are repeats. */
@@ -69,6 +78,8 @@ export class LetterReader {
     } catch (error) {
       this.isStale = true;
       throw error;
+    } finally {
+      page.release();
     }
   }
 
@@ -79,7 +90,9 @@ export class LetterReader {
 
     const key = keyOf(part);
     const pieces = this.unfinished.get(key) ?? new Map<number, Buffer>();
-    pieces.set(part.part, wantsPayload(part) ? part.payload : NO_BYTES);
+    const isWanted = wantsPayload(part);
+    if (!isWanted) release(part.payload);
+    pieces.set(part.part, isWanted ? part.payload : NO_BYTES);
     if (pieces.size < part.parts) return void this.unfinished.set(key, pieces);
     this.unfinished.delete(key);
     if (this.seen.count >= remembers) this.seen = new SeenLetters();

@@ -2,6 +2,7 @@
 import type { WorkerReport } from '../../../crds/report.ts';
 import { unlessNotFound } from '../../iggy/client.ts';
 import { Page } from '../../iggy/page.ts';
+import { release } from '../../runtime/release.ts';
 import type { Tasks } from '../../runtime/tasks.ts';
 import { partitionInfo } from '../../state/cursor.ts';
 import { type FoundLetter, LetterReader, rereadLetters } from '../../state/dead-letter-reader.ts';
@@ -194,6 +195,7 @@ export class Redrive {
       lane.redriven!.fed += fed;
     }
     const page = Page.of(letters.map(({ letter }) => letter.message));
+    for (const { letter } of letters) release(letter.message.payload);
     const nextLetters = letters.map(({ letter: { redrives: passed, rejectedAt, rejection } }, index) => ({
       redrives: passed + 1,
       wasRefused: rejection.cause === 'refusedByDestination',

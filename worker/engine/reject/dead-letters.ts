@@ -1,6 +1,7 @@
 // Writes dead letters to Iggy. While that fails, the partitions that have letters are held.
 import { isIggyError, type OutgoingMessage } from '../../iggy/client.ts';
 import { asFault, Fault } from '../../runtime/fault.ts';
+import { release } from '../../runtime/release.ts';
 import type { Tasks } from '../../runtime/tasks.ts';
 import { encodeLetter, LETTER_TOPIC } from '../../state/dead-letter-format.ts';
 import { sendOrCreate } from '../../state/own-topics.ts';
@@ -100,6 +101,7 @@ export class DeadLetters {
     for (const request of this.requests(all)) {
       const result = await tasks.tryQuickly(() => tasks.watch(this.send(request), slow, board));
       if ('fault' in result && (fault = result.fault)) break;
+      for (const { payload } of request) release(payload);
     }
     this.fault = fault;
     for (const { bytes } of all) budget.release(bytes);

@@ -115,9 +115,11 @@ export class HttpTransport implements Transport {
   }
 
   async send(target: iggy.PartitionName, messages: readonly iggy.OutgoingMessage[]): Promise<void> {
-    const body = sendBody(target, messages);
+    // As a string it would wait on the heap for a full collection, and so would many after it.
+    const body = Buffer.from(sendBody(target, messages));
     try {
       await this.write('POST', `${topicPath(target)}/messages`, body, 'avoid');
+      release(body);
     } catch (error) {
       // The session has tried twice, the second time straight after a login, so the server is up.
       throw isCutUpload(error) && body.length > USUAL_REQUEST_LIMIT ? new Refusal('tooLarge') : error;
@@ -196,7 +198,7 @@ export class HttpTransport implements Transport {
   private async write(
     method: Request['method'],
     path: string,
-    body?: string,
+    body?: Request['body'],
     ifStale?: 'avoid',
   ): Promise<void> {
     await this.writes.run(() => this.session.request({ method, path, body, ifStale }));
