@@ -14,7 +14,7 @@ import {
   usedCellBytes,
 } from './cells/memory.ts';
 import { Malformed, NOT_UTF8, Refusal, tooLarge } from './cells/refusal.ts';
-import { type Decoder, PageLoader } from './decode/decoder.ts';
+import { copyPayload, type Decoder, PageLoader } from './decode/decoder.ts';
 import { type NewColumn, rowsOfTable } from './evolve/columns.ts';
 import { Sampler } from './evolve/sampler.ts';
 import { type Chooser, routingKeyOf } from './route/router.ts';
@@ -148,7 +148,9 @@ export class RowEncoder<B extends Batch = Batch> {
         return false;
       if (this.decodedBytes > PASS_DECODED_BYTES) return false;
       let start = this.inputEnd;
-      const ends = this.loadWindow(loader, indexes, next);
+      const ends =
+        (decode === copyPayload && this.copyWindow(page, indexes, next)) ||
+        this.loadWindow(loader, indexes, next);
       const allText = this.reader.takesAnyBytes || isUtf8(bytes.subarray(start, this.inputEnd));
       for (const end of ends) {
         if (!format.isColumnar && usedCellBytes() > ROW_CELL_BYTES) this.freeRecords();
@@ -166,6 +168,31 @@ export class RowEncoder<B extends Batch = Batch> {
       }
     }
     return true;
+  }
+
+  /** Like `loadWindow`, for neighbours that need no decoding. It copies them all at once, and then moves them apart. */
+  private copyWindow(page: Page, indexes: Int32Array, first: number): number[] | undefined {
+    const start = indexes[first]!;
+    const from = page.payloadStart(start);
+    const most = Math.min(WINDOW_MESSAGES, indexes.length - first);
+    let count = 0;
+    while (
+      count < most &&
+      indexes[first + count] === start + count &&
+      page.payloadEnd(start + count) - from <= WINDOW_BYTES
+    )
+      count++;
+    if (count < 2) return undefined;
+    // The copy lies further on by the zero bytes that will come between the payloads.
+    const shift = this.inputEnd + count - from;
+    bytes.set(page.payloads.subarray(from, page.payloadEnd(start + count - 1)), from + shift);
+    const ends: number[] = [];
+    for (let index = start; index < start + count; index++) {
+      bytes.copyWithin(this.inputEnd, page.payloadStart(index) + shift, page.payloadEnd(index) + shift);
+      ends.push((this.inputEnd += page.payloadBytes(index)));
+      bytes[this.inputEnd++] = 0;
+    }
+    return ends;
   }
 
   /** Loads at least one message, and gives where each ends or why it could not be loaded. */
