@@ -96,16 +96,14 @@ export const FORMATS = {
   compressed: {
     changes: { format: 'debezium' },
     messages: (old, row, at, time) =>
-      FORMATS.mysql
-        .messages(old, row, at, time)
-        .map(
-          (event) =>
-            event && {
-              ...event,
-              source: { ...event.source, file: 'b.1', pos: at - (at % 20) },
-              ts_us: START * 1000 + at,
-            },
-        ),
+      FORMATS.mysql.messages(old, row, at, time).map(
+        (event) =>
+          event && {
+            ...event,
+            source: { ...event.source, file: 'b.1', pos: at - (at % 20) },
+            ts_us: START * 1000 + at,
+          },
+      ),
   },
   versions: {
     changes: { format: 'upsert', sequenceFrom: '$.version' },
