@@ -177,7 +177,7 @@ export interface IggyClient {
    * has no long poll or has too many waiting, and also stands for any failure. An abort gives `timeout`.
    */
   waitForMessage(source: PartitionName, offset: bigint, signal: AbortSignal): Promise<WaitOutcome>;
-  /** One request, so all or nothing. */
+  /** One request, so all or nothing. Once it has succeeded, the payloads may be freed. */
   send(target: PartitionName, messages: readonly OutgoingMessage[]): Promise<void>;
   /** The last offset consumed. Undefined if none is stored, and also if there is no such topic. */
   getOffset(consumer: string, source: PartitionName): Promise<bigint | undefined>;

@@ -27,7 +27,8 @@ export class Iggy {
     for (const { payload, headers = [] } of messages) {
       const offset = partition.end++;
       const id = `${timestamp}${offset}`;
-      partition.messages.push({ source, offset, timestamp, originTimestamp: 0n, id, headers, payload });
+      const copy = Buffer.from(payload);
+      partition.messages.push({ source, offset, timestamp, originTimestamp: 0n, id, headers, payload: copy });
     }
   }
 
