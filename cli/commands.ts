@@ -2,8 +2,8 @@
 import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
-import { keepHeapSmall } from './heap.ts';
 import { UsageError } from './usage-error.ts';
+import { inlineMore, keepHeapSmall } from './v8.ts';
 
 export const program = new Command('sluice')
   .description('Moves Apache Iggy topics into BigQuery, and loses nothing.')
@@ -111,6 +111,7 @@ withManifest(program.command('run'))
   .action(async (options) => {
     const stop = stopSignal();
     keepHeapSmall(50);
+    inlineMore();
     await (await import('./run.ts')).run(options, stop);
   });
 

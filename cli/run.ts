@@ -8,10 +8,10 @@ import { serveStatus } from '../worker/status/server.ts';
 import { WORKERS } from '../worker/kinds.ts';
 import { startPosition } from '../worker/sinks/sink.ts';
 import { readEnvironment } from './environment.ts';
-import { letHeapGrowWithLoad } from './heap.ts';
 import { createLogger } from './log.ts';
 import { loadManifest, type ManifestOptions } from './manifest.ts';
 import { UsageError } from './usage-error.ts';
+import { letHeapGrowWithLoad } from './v8.ts';
 
 export interface RunOptions extends ManifestOptions {
   readonly shard: string;

@@ -1,3 +1,4 @@
+// V8's settings for the commands that run long.
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapSpaceStatistics, getHeapStatistics, setFlagsFromString } from 'node:v8';
 
@@ -27,4 +28,11 @@ export function letHeapGrowWithLoad(): void {
     const wanted = `--semi-space-growth-factor=${young.space_size < BUSY_YOUNG_BYTES ? 2 : 1} --heap-growing-percent=${isSmall ? 200 : 50}`;
     if (wanted !== flags) setFlagsFromString((flags = wanted));
   }).observe({ entryTypes: ['gc'] });
+}
+
+/** The way of a message is many small functions. V8's usual budget leaves most as calls, which cost a tenth of its time. */
+export function inlineMore(): void {
+  setFlagsFromString('--max-inlined-bytecode-size=1200');
+  setFlagsFromString('--max-inlined-bytecode-size-cumulative=6000');
+  setFlagsFromString('--max-inlined-bytecode-size-absolute=10000');
 }
