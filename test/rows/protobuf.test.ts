@@ -96,7 +96,6 @@ describe.each(['order.proto', 'descriptors'])('from %s', (key) => {
   test.each([
     [ORDER.subarray(0, -1), /cut short/],
     [Buffer.from('{"order_id":1}'), /damaged/],
-    [Buffer.from('1a01ff', 'hex'), /UTF-8/],
     [Buffer.from('1801', 'hex'), /another type/],
     [Buffer.from('720a08ffffffffffffffff7f', 'hex'), /Timestamp is out of range/],
     [Buffer.from('9201050a03612f62', 'hex'), /Any holds/],
@@ -112,6 +111,19 @@ describe.each(['order.proto', 'descriptors'])('from %s', (key) => {
   });
 
   const protobuf = { configMapRef: { name: 'types', key }, message: 'shop.v1.Order' };
+
+  test('a string that is not UTF-8 rejects its message, even without a column', () => {
+    const rows = { protobuf, unknownFields: 'ignore' };
+    const { one } = setUp([{ name: 'order_id', type: 'INT64' }], {
+      rows,
+      decode: loadProtobuf(files, key, 'shop.v1.Order'),
+    });
+    expect(one(Buffer.from('1a01ff', 'hex')).rejected).toMatchObject({
+      cause: 'malformedMessage',
+      column: null,
+      reason: expect.stringMatching(/UTF-8/),
+    });
+  });
 
   test('columns match in snake case and in camel case', () => {
     const fields = [

@@ -17,7 +17,6 @@ const { entries, stack, wireField, START, END, WIRE_TYPE, NEXT, WIRE } = wire.st
 const { appendField, checkDepth, newAppearance, newLists, NotProtobuf, readField } = wire;
 
 const { QUOTE, COMMA, OPEN_ARRAY, OPEN_OBJECT } = ASCII;
-const NOT_UTF8 = 'a string is not valid UTF-8';
 const LONGEST_DURATION = 315_576_000_000;
 
 export function defaultJsonName(name: string): string {
@@ -42,7 +41,7 @@ function loadNumber(entry: number): void {
 
 function textOf(entry: number): string {
   const text = bytes.subarray(entries[entry + START], entries[entry + END]);
-  if (!isUtf8(text)) throw new NotProtobuf(NOT_UTF8);
+  if (!isUtf8(text)) throw new NotProtobuf('a string is not valid UTF-8');
   return text.toString();
 }
 
@@ -67,15 +66,13 @@ export class JsonWriter {
     this.types = types;
   }
 
-  /** Throws a NotProtobuf or a Full. */
+  /** Throws a NotProtobuf or a Full. Whoever reads the JSON checks its UTF-8, as for any payload. */
   write(source: DataView, start: number, end: number, to: number): number {
     this.limit = to + MAX_MESSAGE_BYTES;
     this.depth = 0;
     stack.top = 4;
     const whole = newAppearance(SCRATCH, copyIn(source, start, end, SCRATCH), WIRE.delimited);
-    const written = this.within(this.message(this.root, whole, false, to));
-    if (!isUtf8(bytes.subarray(to, written))) throw new NotProtobuf(NOT_UTF8);
-    return written;
+    return this.within(this.message(this.root, whole, false, to));
   }
 
   private within(to: number): number {

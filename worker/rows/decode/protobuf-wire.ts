@@ -90,16 +90,21 @@ const entries = new Int32Array(4 * (MAX_ENTRIES + 1));
 const [START, END, WIRE_TYPE, NEXT] = [0, 1, 2, 3];
 const stack = { top: 4 };
 
-/** So many empty lists, one after the other. */
-export function newLists(count: number): number {
+function newEntries(count: number): number {
   const first = stack.top;
   if ((stack.top += 4 * count) > entries.length) throw TOO_MANY;
-  for (let list = first; list < stack.top; list += 4) entries[list] = 0;
+  return first;
+}
+
+/** So many empty lists, one after the other. */
+export function newLists(count: number): number {
+  const first = newEntries(count);
+  for (let list = first; list < first + 4 * count; list += 4) entries[list] = 0;
   return first;
 }
 
 export function newAppearance(start: number, end: number, wireType: number): number {
-  const entry = newLists(1);
+  const entry = newEntries(1);
   entries[entry + START] = start;
   entries[entry + END] = end;
   entries[entry + WIRE_TYPE] = wireType;
