@@ -5,11 +5,11 @@ import type { RowsSpec } from '../../../crds/rows.ts';
 import type { DeclaredField, DeclaredSchema } from '../../../crds/table-schema.ts';
 import { type Column, type Table, tableResource } from '../../google/table.ts';
 import type { ApiField, ApiTable } from '../../google/tables.ts';
-import { rowsOfTable } from '../../rows/evolve/columns.ts';
+import { type NewColumn, rowsOfTable } from '../../rows/evolve/columns.ts';
 import { METADATA_KINDS, metadataNames } from '../../rows/scan/metadata.ts';
 import { constraintsOf } from './primary-key.ts';
 
-export interface Declaration {
+interface Declaration {
   /** What a table that exists must come to have. */
   readonly schema: DeclaredSchema;
   /** The body of tables.insert. */
@@ -167,6 +167,17 @@ export function grownFields(declared: readonly DeclaredField[], actual: readonly
   });
   const added = declared.filter(({ name }) => !byName(actual, name));
   return [...kept, ...added.map((field) => toApiField({ ...field, defaultValueExpression: undefined }))];
+}
+
+/** The body of the tables.patch that adds inferred columns. It also sets the key, once the table has the key's columns. */
+export function columnsPatch(
+  table: Table | ApiTable,
+  columns: readonly NewColumn[],
+  key: readonly string[] | undefined,
+): object {
+  const fields = grownFields(columns, (table.schema?.fields ?? []) as ApiField[]);
+  const hasKey = tableResource.parse(table).tableConstraints?.primaryKey;
+  return { schema: { fields }, ...(!hasKey && constraintsOf(key, fields)) };
 }
 
 /** The body of the next tables.patch, for a table that has no `differences`. Undefined if it has all that is declared. */

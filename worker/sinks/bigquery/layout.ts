@@ -2,12 +2,11 @@
 import { z } from 'zod';
 import type { BigQuerySink } from '../../../crds/resources.ts';
 import { column, formatTable, type Table, type TableName, tableResource } from '../../google/table.ts';
-import type { ApiField } from '../../google/tables.ts';
 import { rowsOfTable } from '../../rows/evolve/columns.ts';
 import type { Layout, TableFile } from '../../rows/store.ts';
 import { fieldSpec, KINDS, typeProblems } from '../../rows/table/column-types.ts';
 import type { RowsBatch } from './batch.ts';
-import { byName, declare, grownFields } from './declared-schema.ts';
+import { byName, columnsPatch, declare } from './declared-schema.ts';
 import { BigQueryFormat } from './format.ts';
 import { CHANGE_COLUMNS, constraintsOf, judgeKey } from './primary-key.ts';
 import { addColumn, unknownFieldRemedy } from './sql.ts';
@@ -60,13 +59,8 @@ export function layoutOf(
     evolution: evolve && {
       ...evolve,
       extended: (added) => {
-        const fields = grownFields(added, table.schema.fields as readonly object[] as ApiField[]);
-        return layoutOf(
-          name,
-          tableResource.parse({ ...constraintsOf(changes?.key, fields), ...table, schema: { fields } }),
-          spec,
-          firstFormat,
-        );
+        const patch = columnsPatch(table, added, changes?.key);
+        return layoutOf(name, tableResource.parse({ ...table, ...patch }), spec, firstFormat);
       },
     },
     addColumn: (column, type) => addColumn(name, column, type),

@@ -5,15 +5,16 @@ import { permissionDenied, type TablePermission } from '../../google/access.ts';
 import { identityOf } from '../../google/identity.ts';
 import { RestClient } from '../../google/rest.ts';
 import { formatTable, type TableName, tableResource } from '../../google/table.ts';
-import { type ApiField, type ApiTable, checkDataset, getTable, holds } from '../../google/tables.ts';
-import { leavesOf } from '../../rows/evolve/columns.ts';
+import { type ApiField, type ApiTable, checkDataset, holds } from '../../google/tables.ts';
+import { leavesOf, type NewColumn } from '../../rows/evolve/columns.ts';
 import type { Preview, PreviewedTable, Previews } from '../../rows/preview.ts';
+import type { Layout } from '../../rows/store.ts';
 import type { Fault } from '../../runtime/fault.ts';
 import type { PreviewOptions } from '../../worker.ts';
-import { declare, describeLayout } from './declared-schema.ts';
+import { columnsPatch, describeLayout } from './declared-schema.ts';
 import { layoutOf } from './layout.ts';
 import { letterTableSink } from './letter-table.ts';
-import { provideTable, type TableChanges, tableNotFound } from './provide-table.ts';
+import { findTable, provideTable, type TableChanges } from './provide-table.ts';
 import { routingOf } from './routing.ts';
 
 type Spec = BigQuerySink['spec'];
@@ -31,6 +32,10 @@ function columnSettings(fields: readonly ApiField[] = [], prefix = ''): string[]
     ),
     ...columnSettings(field.fields, `${prefix}${field.name}.`),
   ]);
+}
+
+function columnsOf(table: object = {}): Preview['columns'] {
+  return leavesOf(tableResource.parse(table).schema.fields);
 }
 
 function settingsOf(table: ApiTable): string[] {
@@ -54,38 +59,45 @@ function settingsOf(table: ApiTable): string[] {
 }
 
 async function preview(rest: RestClient, name: TableName, spec: Spec): Promise<Preview> {
-  const { schema } = spec.bigquery;
-  const scope = schema ? 'dataset' : 'table';
-  const found = await getTable(rest, name, scope);
-  if (!found && !schema) throw tableNotFound(name);
+  const { schema, changes } = spec.bigquery;
+  const found = await findTable(rest, name, spec);
   if (!found) await checkDataset(rest, name);
-  const wanted = schema
-    ? await provideTable(name, found, declare(schema, spec.rows, spec.bigquery.changes), IN_MEMORY, () => {})
-    : found!;
-  const table = tableResource.parse(wanted);
-  const hadColumns = new Set(
-    leavesOf(tableResource.parse(found ?? {}).schema.fields).map((each) => each.name),
-  );
+  let table = await provideTable(name, found, spec, IN_MEMORY);
+  const hadColumns = new Set(columnsOf(found).map((each) => each.name));
   const hadSettings = new Set(found && settingsOf(found));
-  const settings = settingsOf(wanted).filter((each) => !hadSettings.has(each));
+  const newSettings = (): string[] => settingsOf(table).filter((each) => !hadSettings.has(each));
+
+  /** When the sampled messages add columns, `table` gets the patch that the worker would send. */
+  function currentLayout(): Layout {
+    const layout = layoutOf(name, tableResource.parse(table), spec);
+    const extended = (columns: readonly NewColumn[]): Layout => {
+      table = { ...table, ...columnsPatch(table, columns, changes?.key) };
+      return currentLayout();
+    };
+    return { ...layout, evolution: layout.evolution && { ...layout.evolution, extended } };
+  }
 
   const needed: TablePermission[] = ['bigquery.tables.updateData'];
-  if (schema?.evolve || (found && wanted !== found)) needed.push('bigquery.tables.update');
+  if (schema?.evolve || (found && table !== found)) needed.push('bigquery.tables.update');
   const faults: Fault[] = [];
   for (const permission of found ? needed : []) {
     if (await holds(rest, permission, name)) continue;
+    const scope = schema ? 'dataset' : 'table';
     faults.push(await permissionDenied(rest.identity, permission, name, 'it is not granted', scope));
   }
   // IAM is asked about a table, so it can say nothing of one that does not exist yet.
   const unchecked = [
     ...(found ? [] : ['bigquery.tables.create', ...needed]),
-    ...(settings.some((each) => each.startsWith('policyTags')) ? ['the rights to set policy tags'] : []),
+    ...(newSettings().some((each) => each.startsWith('policyTags')) ? ['the rights to set policy tags'] : []),
   ];
   return {
-    layout: layoutOf(name, table, spec),
+    layout: currentLayout(),
     isNew: !found,
-    columns: leavesOf(table.schema.fields).filter((each) => !hadColumns.has(each.name)),
-    settings,
+    columns: columnsOf(table).filter((each) => !hadColumns.has(each.name)),
+    // A table that evolves may get its primary key only with the columns of the sampled messages.
+    get settings() {
+      return newSettings();
+    },
     faults,
     unchecked: unchecked.length > 0 ? [`${unchecked.join(', ')} in ${name.projectId}.${name.dataset}`] : [],
   };

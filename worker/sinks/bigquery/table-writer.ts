@@ -3,19 +3,18 @@ import type { BigQuerySink } from '../../../crds/resources.ts';
 import type { Outcome } from '../../engine/destination.ts';
 import type { RestClient } from '../../google/rest.ts';
 import { formatTable, type Table, type TableName, tableResource } from '../../google/table.ts';
-import { type ApiTable, getTable } from '../../google/tables.ts';
+import { type ApiTable, insertTable, patchTable } from '../../google/tables.ts';
 import type { Message } from '../../iggy/client.ts';
 import type { EncodedTable, Growth, Layout, TableStore } from '../../rows/store.ts';
 import { planRecord } from '../../rows/table/plan.ts';
 import type { RowsBatch } from './batch.ts';
-import { declare } from './declared-schema.ts';
 import { layoutOf } from './layout.ts';
-import { addColumns, changesOf, provideTable, readTable, updateWaitMs } from './provide-table.ts';
+import { addColumns, findTable, provideTable, updateWaitMs } from './provide-table.ts';
 import { type Appended, type Appender, type DryRuns, isTransient } from './write/appender.ts';
 import { explain, isUnknownColumn } from './write/explain.ts';
 import type { Failure } from './write/wire.ts';
 
-export interface TableWriterParts {
+interface TableWriterParts {
   readonly spec: BigQuerySink['spec'];
   readonly rest: RestClient;
   readonly appender: Appender;
@@ -27,12 +26,12 @@ const RECENT_READ_MS = 1000;
 
 export class TableWriter implements TableStore<Table, RowsBatch> {
   readonly name: string;
-  readonly table: TableName;
   readonly growth: Growth<Table> = {
     waitMs: () => updateWaitMs(this.described!),
     add: (known, columns) =>
       addColumns(this.parts.rest, this.table, known, columns, this.parts.spec.bigquery.changes?.key),
   };
+  private readonly table: TableName;
   private readonly parts: TableWriterParts;
   private described: ApiTable | undefined;
 
@@ -44,19 +43,24 @@ export class TableWriter implements TableStore<Table, RowsBatch> {
 
   async describe(): Promise<Table> {
     const { spec, rest } = this.parts;
-    const { schema } = spec.bigquery;
     const { table: name } = this;
-    const check = (table: Table): void =>
-      void planRecord(this.layout(table), spec.rows, spec.bigquery.routing !== undefined);
-    this.described = schema
-      ? await provideTable(
-          name,
-          await getTable(rest, name, 'dataset'),
-          declare(schema, spec.rows, spec.bigquery.changes),
-          changesOf(rest, name),
-          check,
-        )
-      : await readTable(rest, name);
+    // No table is created or changed into one that the sink could not write to.
+    const check = (table: object): void =>
+      void planRecord(
+        this.layout(tableResource.parse(table)),
+        spec.rows,
+        spec.bigquery.routing !== undefined,
+      );
+    this.described = await provideTable(name, await findTable(rest, name, spec), spec, {
+      insert(definition) {
+        check(definition);
+        return insertTable(rest, name, definition);
+      },
+      patch(read, body) {
+        check({ ...read, ...body });
+        return patchTable(rest, name, read, body);
+      },
+    });
     return tableResource.parse(this.described);
   }
 
