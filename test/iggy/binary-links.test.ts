@@ -10,7 +10,7 @@ import { createInterface } from 'node:readline';
 import tls from 'node:tls';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { loadSdk } from '../../worker/iggy/binary/sdk.ts';
-import { BinaryTransport } from '../../worker/iggy/binary/transport.ts';
+import { binaryTransport } from '../../worker/iggy/binary/transport.ts';
 import { proxyFor } from '../../worker/iggy/binary/tunnel.ts';
 import { Calls } from '../../worker/iggy/calls.ts';
 import { makeCertificates } from '../support/certificates.ts';
@@ -73,7 +73,7 @@ async function scene(
   const address = await listen(server);
   const url = `${scheme}://${via ? await via(address) : address}`;
   const client = new Calls(
-    new BinaryTransport(optionsFor(url, options), async () => ({
+    binaryTransport(optionsFor(url, options), async () => ({
       release: '0.8',
       getRawClient: (config) => getRawClient(config, leader),
     })),

@@ -55,7 +55,7 @@ export function keyIdentity(source: GoogleCredentials, mounts: Mounts): Identity
   const tokens = new TokenCache();
 
   async function signToken(file: Buffer): Promise<Token> {
-    const { email, key, keyId } = parseKeyFile(source, file);
+    const { client_email: email, private_key: key, private_key_id: keyId } = parseKeyFile(source, file);
     const iat = Math.floor(Date.now() / 1000);
     const claims = { iss: email, sub: email, scope: SCOPE, iat, exp: iat + KEY_TOKEN_SECONDS };
     const text = [{ alg: 'RS256', typ: 'JWT', kid: keyId }, claims]
@@ -70,7 +70,8 @@ export function keyIdentity(source: GoogleCredentials, mounts: Mounts): Identity
       const file = await readKeyFile(source, mounts);
       return tokens.headers(file.toString(), () => signToken(file));
     },
-    member: async () => `serviceAccount:${parseKeyFile(source, await readKeyFile(source, mounts)).email}`,
+    member: async () =>
+      `serviceAccount:${parseKeyFile(source, await readKeyFile(source, mounts)).client_email}`,
     forget: () => tokens.forget(),
   };
 }

@@ -1,11 +1,12 @@
 // Calls to BigQuery's REST API, with the failures that mean the same for every call.
 import { z } from 'zod';
+import { timerMillis } from '../../crds/fields.ts';
 import { Fault, messageOf } from '../runtime/fault.ts';
 import { HttpEndpoint, type Reply } from '../runtime/http.ts';
 import { requestRefused, unauthenticated } from './access.ts';
-import type { Identity } from './identity.ts';
+import { type Identity, identityOf, type IdentityOptions } from './identity.ts';
 
-export interface RestRequest {
+interface RestRequest {
   readonly method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
   /** The segments below /bigquery/v2, not yet escaped. */
   readonly path: readonly string[];
@@ -16,14 +17,13 @@ export interface RestRequest {
   readonly body?: object;
 }
 
-export type RestReply =
-  | { readonly ok: true; readonly body: unknown }
-  | {
-      readonly ok: false;
-      readonly status: number;
-      readonly reason: string | undefined;
-      readonly words: string;
-    };
+export interface RestReply {
+  readonly ok: boolean;
+  readonly status: number;
+  readonly body: unknown;
+  /** Google's error message, which is empty after a success. */
+  readonly words: string;
+}
 
 const errorBody = z.object({
   error: z.object({ message: z.string(), errors: z.array(z.object({ reason: z.string() })).optional() }),
@@ -36,6 +36,15 @@ export function jsonOf({ body }: Reply): unknown {
   } catch {
     return undefined;
   }
+}
+
+export function openRest(options: IdentityOptions, identity = identityOf(options)): RestClient {
+  const { environment, spec } = options;
+  return new RestClient(
+    environment.SLUICE_BIGQUERY_API_URL,
+    identity,
+    timerMillis(spec.retry.requestTimeout),
+  );
 }
 
 export class RestClient {
@@ -58,7 +67,7 @@ export class RestClient {
     const reply = await this.exchange(request);
     const { status } = reply;
     const body = jsonOf(reply);
-    if (status === 204 || (status < 300 && body !== undefined)) return { ok: true, body };
+    if (status === 204 || (status < 300 && body !== undefined)) return { ok: true, status, body, words: '' };
 
     const error = errorBody.safeParse(body).data?.error;
     const words = error?.message ?? `HTTP status ${status}, and not in JSON`;
@@ -70,7 +79,7 @@ export class RestClient {
     if (status === 403 && reason && !['accessDenied', 'forbidden'].includes(reason))
       throw requestRefused(reason, words);
     if (!error || status >= 499 || status === 408) throw this.unavailable(words);
-    return { ok: false, status, reason, words };
+    return { ok: false, status, body, words };
   }
 
   close(): void {

@@ -7,12 +7,6 @@ import type { GoogleCredentials } from '../../crds/bigquery.ts';
 import { Fault } from '../runtime/fault.ts';
 import { type Mounts, readKey } from '../runtime/mounts.ts';
 
-export interface ServiceAccountKey {
-  readonly email: string;
-  readonly key: string;
-  readonly keyId: string;
-}
-
 const HOW_TO_GET_ONE = 'Use the JSON file that `gcloud iam service-accounts keys create` writes.';
 const HOW_TO_CONVERT =
   `${HOW_TO_GET_ONE} Or convert this one, with the KEY_ID from \`gcloud iam service-accounts keys list\`: ` +
@@ -61,7 +55,7 @@ function parseJson(source: GoogleCredentials, bytes: Buffer): unknown {
   }
 }
 
-export function parseKeyFile(source: GoogleCredentials, bytes: Buffer): ServiceAccountKey {
+export function parseKeyFile(source: GoogleCredentials, bytes: Buffer): z.output<typeof keyFile> {
   const { data, error } = keyFile.safeParse(parseJson(source, bytes));
   if (error) {
     const fields = error.issues.map(({ path }) => String(path[0] ?? 'type'));
@@ -77,5 +71,5 @@ export function parseKeyFile(source: GoogleCredentials, bytes: Buffer): ServiceA
   } catch {
     throw invalid(source, 'has a private_key that is not a PEM private key; its line breaks may be damaged');
   }
-  return { email: data.client_email, key: data.private_key, keyId: data.private_key_id };
+  return data;
 }

@@ -11,6 +11,21 @@ export function formatTable({ projectId, dataset, table }: TableName): string {
   return `${projectId}.${dataset}.${table}`;
 }
 
+/** The segments of a table's resource name, in the REST API and in the Storage Write API. */
+export function tableSegments({ projectId, dataset, table }: TableName): string[] {
+  return ['projects', projectId, 'datasets', dataset, 'tables', table];
+}
+
+/** Converts between the API's TableReference and a TableName. */
+export const tableReference = z.codec(
+  z.object({ projectId: z.string(), datasetId: z.string(), tableId: z.string() }),
+  z.custom<TableName>(),
+  {
+    decode: ({ projectId, datasetId, tableId }) => ({ projectId, dataset: datasetId, table: tableId }),
+    encode: ({ projectId, dataset, table }) => ({ projectId, datasetId: dataset, tableId: table }),
+  },
+);
+
 export interface Column {
   readonly name: string;
   /** Upper case and in GoogleSQL's spelling (INT64, FLOAT64, BOOL, STRUCT). It may be a type that Sluice does not know. */
@@ -25,6 +40,14 @@ export interface Column {
   readonly defaultValueExpression?: string | undefined;
   readonly rangeElementType?: { readonly type: string } | undefined;
   readonly generatedColumn?: { readonly generatedMode?: string | undefined } | undefined;
+}
+
+/** Finds a column as BigQuery does, whatever its letter case. */
+export function byName<T extends { readonly name: string }>(
+  fields: readonly T[] | undefined,
+  name: string,
+): T | undefined {
+  return fields?.find((field) => field.name.toLowerCase() === name.toLowerCase());
 }
 
 const TYPE_SPELLINGS = new Map([

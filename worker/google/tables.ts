@@ -2,7 +2,7 @@
 import { Fault } from '../runtime/fault.ts';
 import { type GrantScope, permissionDenied, type TablePermission } from './access.ts';
 import type { RestClient, RestReply } from './rest.ts';
-import { formatTable, type TableName } from './table.ts';
+import { formatTable, type TableName, tableReference, tableSegments } from './table.ts';
 
 /** A column as the API has it. A patch must send back all its properties, or policy tags and the like are lost. */
 export interface ApiField {
@@ -20,8 +20,8 @@ export interface ApiTable {
   readonly [property: string]: unknown;
 }
 
-function tablesPath({ projectId, dataset }: TableName): string[] {
-  return ['projects', projectId, 'datasets', dataset, 'tables'];
+function requestTable(rest: RestClient, name: TableName): Promise<RestReply> {
+  return rest.call({ method: 'GET', path: tableSegments(name), query: { view: 'BASIC' } });
 }
 
 async function accepted(
@@ -61,24 +61,14 @@ export async function getTable(
   name: TableName,
   scope: GrantScope = 'table',
 ): Promise<ApiTable | undefined> {
-  const reply = await rest.call({
-    method: 'GET',
-    path: [...tablesPath(name), name.table],
-    query: { view: 'BASIC' },
-  });
-  return !reply.ok && reply.status === 404
-    ? undefined
-    : accepted(rest, reply, 'bigquery.tables.get', name, scope);
+  const reply = await requestTable(rest, name);
+  return reply.status === 404 ? undefined : accepted(rest, reply, 'bigquery.tables.get', name, scope);
 }
 
 /** Throws a Fault if the dataset of a table is known to be missing. It needs no more than the right to read the table. */
 export async function checkDataset(rest: RestClient, name: TableName): Promise<void> {
-  const reply = await rest.call({
-    method: 'GET',
-    path: [...tablesPath(name), name.table],
-    query: { view: 'BASIC' },
-  });
-  if (!reply.ok && /^Not found: (?:Dataset|Project)/.test(reply.words))
+  const reply = await requestTable(rest, name);
+  if (/^Not found: (?:Dataset|Project)/.test(reply.words))
     await accepted(rest, reply, 'bigquery.tables.create', name);
 }
 
@@ -88,22 +78,16 @@ export async function holds(
   permission: TablePermission,
   name: TableName,
 ): Promise<boolean> {
-  const path = [...tablesPath(name), name.table];
+  const path = tableSegments(name);
   const reply = await rest
     .call({ method: 'POST', path, verb: 'testIamPermissions', body: { permissions: [permission] } })
     .catch(() => undefined);
-  return (
-    reply?.ok === true && ((reply.body as { permissions?: string[] }).permissions ?? []).includes(permission)
-  );
+  return (reply?.body as { permissions?: string[] } | undefined)?.permissions?.includes(permission) ?? false;
 }
 
 export async function insertTable(rest: RestClient, name: TableName, definition: object): Promise<ApiTable> {
-  const tableReference = { projectId: name.projectId, datasetId: name.dataset, tableId: name.table };
-  const reply = await rest.call({
-    method: 'POST',
-    path: tablesPath(name),
-    body: { ...definition, tableReference },
-  });
+  const body = { ...definition, tableReference: tableReference.encode(name) };
+  const reply = await rest.call({ method: 'POST', path: tableSegments(name).slice(0, -1), body });
   return accepted(rest, reply, 'bigquery.tables.create', name);
 }
 
@@ -114,11 +98,7 @@ export async function patchTable(
   read: ApiTable,
   body: object,
 ): Promise<ApiTable> {
-  const reply = await rest.call({
-    method: 'PATCH',
-    path: [...tablesPath(name), name.table],
-    headers: { 'if-match': read.etag },
-    body,
-  });
+  const headers = { 'if-match': read.etag };
+  const reply = await rest.call({ method: 'PATCH', path: tableSegments(name), headers, body });
   return accepted(rest, reply, 'bigquery.tables.update', name);
 }

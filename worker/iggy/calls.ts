@@ -35,16 +35,11 @@ export class Calls implements iggy.IggyClient {
   }
 
   listTopics(stream: string): Promise<string[]> {
-    const purpose = {
-      action: 'list the topics of',
-      target: { stream, topic: '' },
-      grant: 'read_topics',
-    } as const;
-    return this.call(purpose, async () => {
+    const target = { stream, topic: '' };
+    return this.call({ action: 'list the topics of', target, grant: 'read_topics' }, async () => {
       const names = await this.transport.listTopics(stream);
       // A stream that does not exist may be listed as an empty one.
-      if (names.length === 0 && (await outcomeOf(this.transport.findStream(stream))) === 'absent')
-        throw new Refusal('absent');
+      if (names.length === 0 && (await this.isStreamAbsent(stream))) throw new Refusal('absent');
       return names;
     });
   }
@@ -159,6 +154,10 @@ export class Calls implements iggy.IggyClient {
     return offset === undefined ? undefined : { offset };
   }
 
+  private async isStreamAbsent(stream: string): Promise<boolean> {
+    return (await outcomeOf(this.transport.findStream(stream))) === 'absent';
+  }
+
   private async call<Result>(purpose: Purpose, work: () => Promise<Result>): Promise<Result> {
     try {
       return await work().catch(async (error: unknown) => {
@@ -204,12 +203,7 @@ export class Calls implements iggy.IggyClient {
         'notFound',
         `${start}: the ${what} does not exist. Create it in Iggy, or correct the name.`,
       );
-    if (
-      grant.endsWith('topics') ||
-      (await outcomeOf(this.transport.findStream(target.stream))) === 'absent'
-    ) {
-      return missing('stream');
-    }
+    if (grant.endsWith('topics') || (await this.isStreamAbsent(target.stream))) return missing('stream');
     const topic = partition === undefined ? 'absent' : await outcomeOf(this.transport.getTopic(target));
     if (topic === 'absent') return missing('topic');
     // 0.9 lists a new partition a moment before it can serve it.

@@ -1,5 +1,5 @@
 import { loadSdk } from './binary/sdk.ts';
-import { BinaryTransport } from './binary/transport.ts';
+import { binaryTransport } from './binary/transport.ts';
 import { Calls } from './calls.ts';
 import type { IggyClient, IggyOptions } from './client.ts';
 import { HttpTransport } from './http/transport.ts';
@@ -7,6 +7,6 @@ import { HttpTransport } from './http/transport.ts';
 /** Does no I/O until the first call. */
 export function connectIggy(options: IggyOptions): IggyClient {
   return new Calls(
-    options.url.startsWith('iggy') ? new BinaryTransport(options, loadSdk) : new HttpTransport(options),
+    options.url.startsWith('iggy') ? binaryTransport(options, loadSdk) : new HttpTransport(options),
   );
 }

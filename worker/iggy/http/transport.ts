@@ -66,10 +66,8 @@ export class HttpTransport implements Transport {
   }
 
   deleteSegments(source: iggy.PartitionName, count: number): Promise<void> {
-    return this.write(
-      'DELETE',
-      `${topicPath(source)}/partitions/${source.partition}?segments_count=${count}`,
-    );
+    const path = `${topicPath(source)}/partitions/${source.partition}?segments_count=${count}`;
+    return this.write('DELETE', path);
   }
 
   deleteTopic(name: TopicName): Promise<void> {

@@ -3,7 +3,7 @@ import type { ChangesSpec } from '../../../crds/changes.ts';
 import { millis } from '../../../crds/fields.ts';
 import type { RowsSpec } from '../../../crds/rows.ts';
 import type { DeclaredField, DeclaredSchema } from '../../../crds/table-schema.ts';
-import { type Column, type Table, tableResource } from '../../google/table.ts';
+import { byName, type Column, type Table, tableResource } from '../../google/table.ts';
 import type { ApiField, ApiTable } from '../../google/tables.ts';
 import { type NewColumn, rowsOfTable } from '../../rows/evolve/columns.ts';
 import { METADATA_KINDS, metadataNames } from '../../rows/scan/metadata.ts';
@@ -17,13 +17,6 @@ interface Declaration {
 }
 
 const METADATA_TYPES = { text: 'STRING', integer: 'INT64', timestamp: 'TIMESTAMP', json: 'JSON' };
-
-export function byName<T extends { readonly name: string }>(
-  fields: readonly T[] | undefined,
-  name: string,
-): T | undefined {
-  return fields?.find((field) => field.name.toLowerCase() === name.toLowerCase());
-}
 
 export function toApiField({ fields, ...field }: DeclaredField): ApiField {
   const [maxLength, precision, scale, timestampPrecision] = [

@@ -4,8 +4,7 @@ import { timerMillis } from '../../../crds/fields.ts';
 import type { BigQuerySink } from '../../../crds/resources.ts';
 import type { Destination, Receipt } from '../../engine/destination.ts';
 import type { GoogleEnvironment } from '../../google/endpoints.ts';
-import { identityOf } from '../../google/identity.ts';
-import { RestClient } from '../../google/rest.ts';
+import { openRest, type RestClient } from '../../google/rest.ts';
 import type { TableName } from '../../google/table.ts';
 import { getTable } from '../../google/tables.ts';
 import type { EarlierMessages } from '../../rows/changes/order-watch.ts';
@@ -23,7 +22,7 @@ import { FLUSH_ROWS, tableOfStream } from './write/wire.ts';
 
 const FLUSHES_OF_A_DEAD_STREAM = new Set(['INVALID_ARGUMENT', 'FAILED_PRECONDITION', 'OUT_OF_RANGE']);
 
-export interface BigQueryOptions {
+interface BigQueryOptions {
   readonly spec: BigQuerySink['spec'];
   readonly mounts: Mounts;
   readonly environment: GoogleEnvironment;
@@ -40,12 +39,12 @@ export class BigQueryDestination extends Pipeline implements Destination {
 
   constructor(options: BigQueryOptions) {
     const { spec, mounts, environment, allowance, iggy } = options;
-    const identity = identityOf(options);
+    const rest = openRest(options);
     const timeouts = {
       connectMs: timerMillis(spec.retry.connectTimeout),
       requestMs: timerMillis(spec.retry.requestTimeout),
     };
-    const channels = new Channels(environment.SLUICE_BIGQUERY_STORAGE_URL, identity, timeouts);
+    const channels = new Channels(environment.SLUICE_BIGQUERY_STORAGE_URL, rest.identity, timeouts);
     const connections = new ConnectionPool(channels, spec.bigquery.maxConnections);
     const spareStreams = 2 * spec.batch.maxInFlight;
     const streams =
@@ -54,7 +53,6 @@ export class BigQueryDestination extends Pipeline implements Destination {
         : undefined;
     const appender = streams ?? defaultStreams(connections);
     const dryRuns = new DryRuns(channels, connections, allowance.clock);
-    const rest = new RestClient(environment.SLUICE_BIGQUERY_API_URL, identity, timeouts.requestMs);
     const routing = routingOf(
       spec,
       (name, own) => new TableWriter(name, { spec: own, rest, appender, dryRuns }),

@@ -1,12 +1,20 @@
 // A BigQuery table in the pipeline's terms.
 import { z } from 'zod';
 import type { BigQuerySink } from '../../../crds/resources.ts';
-import { column, formatTable, type Table, type TableName, tableResource } from '../../google/table.ts';
+import {
+  byName,
+  column,
+  formatTable,
+  type Table,
+  type TableName,
+  tableReference,
+  tableResource,
+} from '../../google/table.ts';
 import { rowsOfTable } from '../../rows/evolve/columns.ts';
 import type { Layout, TableFile } from '../../rows/store.ts';
 import { fieldSpec, KINDS, typeProblems } from '../../rows/table/column-types.ts';
 import type { RowsBatch } from './batch.ts';
-import { byName, columnsPatch, declare } from './declared-schema.ts';
+import { columnsPatch, declare } from './declared-schema.ts';
 import { BigQueryFormat } from './format.ts';
 import { CHANGE_COLUMNS, constraintsOf, judgeKey } from './primary-key.ts';
 import { addColumn, unknownFieldRemedy } from './sql.ts';
@@ -68,8 +76,6 @@ export function layoutOf(
   };
 }
 
-const tableReference = z.object({ projectId: z.string(), datasetId: z.string(), tableId: z.string() });
-
 const wholeTable = tableResource.extend({ tableReference: tableReference.optional() });
 
 /** For a list of fields, a schema or a whole table resource. */
@@ -93,15 +99,13 @@ export const tableFile: TableFile<Spec> = {
     bigquery.schema && declare(bigquery.schema, rows, changesOfOneTable(bigquery)).definition,
   parser: (document, spec) =>
     tableParser(document).transform((table) => {
-      const { projectId, dataset, table: tableId = 'table' } = spec.bigquery;
-      const named = table.tableReference ?? { projectId, datasetId: dataset, tableId };
+      const name = table.tableReference ?? { ...spec.bigquery, table: spec.bigquery.table ?? 'table' };
       const declared = tableResource.parse(tableFile.declared!(spec) ?? {});
       // The worker would add the extra column to a table that evolves.
       const extra = spec.bigquery.schema?.evolve && rowsOfTable(spec.rows, true).extraColumn;
       const { fields } = table.schema;
       const lacking = declared.schema.fields.filter(({ name }) => name === extra && !byName(fields, name));
       const changes = changesOfOneTable(spec.bigquery);
-      const name = { projectId: named.projectId, dataset: named.datasetId, table: named.tableId };
       return layoutOf(
         name,
         {

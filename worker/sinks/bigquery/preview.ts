@@ -1,9 +1,7 @@
 // What the worker would do to a BigQuery table, and whether it may.
-import { timerMillis } from '../../../crds/fields.ts';
 import type { BigQuerySink } from '../../../crds/resources.ts';
 import { permissionDenied, type TablePermission } from '../../google/access.ts';
-import { identityOf } from '../../google/identity.ts';
-import { RestClient } from '../../google/rest.ts';
+import { openRest, type RestClient } from '../../google/rest.ts';
 import { formatTable, type TableName, tableResource } from '../../google/table.ts';
 import { type ApiField, type ApiTable, checkDataset, holds } from '../../google/tables.ts';
 import { leavesOf, type NewColumn } from '../../rows/evolve/columns.ts';
@@ -105,12 +103,7 @@ async function preview(rest: RestClient, name: TableName, spec: Spec): Promise<P
 
 export function openPreviews({ resource, mounts, environment }: PreviewOptions<BigQuerySink>): Previews {
   const { spec } = resource;
-  const identity = identityOf({ spec, mounts, environment });
-  const rest = new RestClient(
-    environment.SLUICE_BIGQUERY_API_URL,
-    identity,
-    timerMillis(spec.retry.requestTimeout),
-  );
+  const rest = openRest({ spec, mounts, environment });
   const tableOf = (name: TableName, own: Spec): PreviewedTable => ({
     name: formatTable(name),
     preview: () => preview(rest, name, own),

@@ -1,6 +1,6 @@
 // The primary key of a table that follows changes, and the two columns by which BigQuery knows a change.
 import type { ChangesSpec } from '../../../crds/changes.ts';
-import type { Table, TableName } from '../../google/table.ts';
+import { byName, type Table, type TableName } from '../../google/table.ts';
 import { foldCase } from '../../rows/cells/field.ts';
 import { CHANGE_SEQUENCE, CHANGE_TYPE, type MirrorSpec } from '../../rows/changes/change.ts';
 import type { Column } from '../../rows/store.ts';
@@ -22,7 +22,7 @@ export function constraintsOf(
   key: readonly string[] | undefined,
   fields: readonly { readonly name: string }[],
 ): Pick<Table, 'tableConstraints'> {
-  const columns = key?.map((part) => fields.find(({ name }) => foldCase(name) === foldCase(part))?.name);
+  const columns = key?.map((part) => byName(fields, part)?.name);
   return columns?.every((name) => name !== undefined)
     ? { tableConstraints: { primaryKey: { columns } } }
     : {};
@@ -38,10 +38,8 @@ export function judgeKey(
   const wanted = changes.key;
   const actual = table.tableConstraints?.primaryKey?.columns;
   const key = actual ?? wanted ?? [];
-  const columnOf = (part: string): Table['schema']['fields'][number] | undefined =>
-    table.schema.fields.find((column) => foldCase(column.name) === foldCase(part));
   const problems = key.flatMap((part) => {
-    const column = columnOf(part);
+    const column = byName(table.schema.fields, part);
     if (!column)
       return evolves
         ? []
@@ -54,7 +52,7 @@ export function judgeKey(
     problems.push(
       `It has no primary key, which bigquery.changes needs. For a table that Sluice creates, set bigquery.changes.key. For one that exists: ${addPrimaryKey(name, ['KEY_COLUMN'])}`,
     );
-  else if (!actual && key.every(columnOf))
+  else if (!actual && key.every((part) => byName(table.schema.fields, part)))
     problems.push(`It has no primary key, which bigquery.changes needs. Add it: ${addPrimaryKey(name, key)}`);
   else if (actual && wanted && spelled(actual) !== spelled(wanted))
     problems.push(

@@ -177,9 +177,8 @@ export class Bucket {
   async reach(key: string): Promise<void> {
     const client = await this.client();
     try {
-      await (
-        await client.send(new GetObjectCommand({ Bucket: this.s3.bucket, Key: key }))
-      ).Body?.transformToByteArray();
+      const { Body } = await client.send(new GetObjectCommand({ Bucket: this.s3.bucket, Key: key }));
+      await Body?.transformToByteArray();
     } catch (error) {
       const isReached = ['NoSuchKey', 'AccessDenied', 'InvalidObjectState'].includes((error as Error).name);
       if (!isReached) throw explain(error, this.s3, 's3:GetObject');

@@ -8,7 +8,7 @@ interface SdkError extends NodeJS.ErrnoException {
   readonly $response?: { readonly headers?: Record<string, string> };
 }
 
-export type Action = 's3:PutObject' | 's3:GetObject';
+type Action = 's3:PutObject' | 's3:GetObject';
 
 const MAX_QUOTED = 300;
 const BAD_KEY =
@@ -68,13 +68,8 @@ function unanswered(error: SdkError, s3: S3Spec): Fault {
   const remedy = /CERT|SIGNATURE/.test(cause)
     ? 'If its certificate is from a private authority, set spec.s3.caSecretRef.'
     : (proxyAdvice(error) ?? "Check spec.s3.endpoint, spec.s3.region and the workers' egress.");
-  return new Fault(
-    'DestinationUnavailable',
-    `The ${describeBucket(s3)} does not answer (${cause}). ${remedy}`,
-    {
-      transient: true,
-    },
-  );
+  const message = `The ${describeBucket(s3)} does not answer (${cause}). ${remedy}`;
+  return new Fault('DestinationUnavailable', message, { transient: true });
 }
 
 export function explain(thrown: unknown, s3: S3Spec, action: Action): Fault {

@@ -156,13 +156,8 @@ function keyOf(
  * whoever writes it, and however late. Throws a Fault.
  */
 export function objectKey(s3: S3Spec, consumer: string, first: Origin, last?: Origin): string {
-  return keyOf(
-    s3,
-    consumer,
-    first,
-    Number(first.timestamp / 1000n),
-    last ? [last.offset, last.timestamp] : [],
-  );
+  const ending = last ? [last.offset, last.timestamp] : [];
+  return keyOf(s3, consumer, first, Number(first.timestamp / 1000n), ending);
 }
 
 /** No two are the same, since only a checkpoint says which messages such an object holds. Throws a Fault. */

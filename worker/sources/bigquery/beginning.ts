@@ -1,7 +1,6 @@
 // The first progress of a query that the checkpoints do not know, or know from another spec. An unknown query
 // may have run all the same, before its checkpoints were lost.
-import { EVENT_MS } from '../../status/problems.ts';
-import type { QueryContext } from './context.ts';
+import { type QueryContext, warnOfEvent } from './context.ts';
 import type { QueryProgress } from '../../state/query-progress.ts';
 import { newestId, provideTarget } from './target.ts';
 import { startOf } from './windows.ts';
@@ -88,7 +87,7 @@ export async function firstProgress(
   location: string,
   previous: QueryProgress | undefined,
 ): Promise<Beginning> {
-  const { names, query, clock, problems } = context;
+  const { names, query, clock } = context;
   const times = await editionTimes(context, location);
   const edition = times.length;
   const fresh = {
@@ -109,7 +108,7 @@ export async function firstProgress(
   const evidence = edition > 0 ? undefined : await otherEvidence(context);
   if (edition === 0 && evidence === undefined) return fresh;
   if (query.schedule !== undefined && !query.cursor) {
-    problems.post(LOST_RUN, 'warning', [{ reason: 'CheckpointsLost', message: LOST_RUN }], EVENT_MS);
+    warnOfEvent(context, 'CheckpointsLost', LOST_RUN);
     return fresh;
   }
   // Where it has jobs, they are taken up again one by one, for as long as their results last.

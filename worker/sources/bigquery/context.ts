@@ -3,7 +3,7 @@ import type { TopicName } from '../../../crds/names.ts';
 import type { QuerySpec, SourceSpec } from '../../../crds/source.ts';
 import type { CheckpointLog } from '../../state/checkpoint-log.ts';
 import type { Clock } from '../../runtime/clock.ts';
-import type { Problems } from '../../status/problems.ts';
+import { EVENT_MS, type Finding, type Problems } from '../../status/problems.ts';
 import type { Tally } from '../../status/tally.ts';
 import type { Tasks } from '../../runtime/tasks.ts';
 import type { IggyClient } from '../../iggy/client.ts';
@@ -30,4 +30,14 @@ export interface QueryContext extends SourceContext {
   readonly target: TopicName;
   readonly problems: Problems;
   readonly tasks: Tasks;
+}
+
+/** Shows for a while a warning about something that happened once. It replaces the last one with the same key. */
+export function warnOfEvent(
+  { problems }: QueryContext,
+  reason: Finding['reason'],
+  message: string,
+  key: unknown = message,
+): void {
+  problems.post(key, 'warning', [{ reason, message }], EVENT_MS);
 }

@@ -2,9 +2,8 @@
 import { crc32 } from 'node:zlib';
 import { millis } from '../../../crds/fields.ts';
 import { Fault } from '../../runtime/fault.ts';
-import { EVENT_MS } from '../../status/problems.ts';
 import { Arrivals } from './arrivals.ts';
-import type { QueryContext } from './context.ts';
+import { type QueryContext, warnOfEvent } from './context.ts';
 import { compileFormat, type Format, Unwritable } from './format.ts';
 import type { JobName } from './jobs.ts';
 import { messageId } from './names.ts';
@@ -13,7 +12,7 @@ import { PartitionSender, provideTarget, requestBytes, type RowMessage } from '.
 import type { Row } from './values.ts';
 
 /** A delivery is interrupted by a stop, or by the loss of a partition. */
-export type Delivered = 'whole' | 'expired' | 'interrupted';
+type Delivered = 'whole' | 'expired' | 'interrupted';
 
 interface EncodedPage {
   readonly byPartition: Map<number, RowMessage[]>;
@@ -70,7 +69,7 @@ export class Delivery {
       delivered = await this.sendLostRows(format, head.total);
       if (this.lostRows === lostBefore) break;
       const message = `Topic ${this.context.target.topic} lost rows of job ${this.job.jobId} that Iggy had acknowledged. They were sent again, behind the others.`;
-      this.context.problems.post(Arrivals, 'warning', [{ reason: 'RowsResent', message }], EVENT_MS);
+      warnOfEvent(this.context, 'RowsResent', message, Arrivals);
     }
     return delivered;
   }

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { stringify } from 'csv-stringify/sync';
 import { type CsvSpec, DEFAULT_CSV, type QuerySpec } from '../../../crds/source.ts';
-import type { Column } from '../../google/table.ts';
+import { byName, type Column } from '../../google/table.ts';
 import { Fault } from '../../runtime/fault.ts';
 import { type Cell, inexactColumns, jsonWriter, objectWriter, type Row, textWriter } from './values.ts';
 
@@ -56,7 +56,7 @@ function csvWriter(columns: readonly Column[], csv: CsvSpec): Format['payload'] 
 
 /** `setting` is the field of the spec that names the column. */
 export function findColumn(columns: readonly Column[], name: string, setting: string): Column {
-  const found = columns.find((column) => column.name.toLowerCase() === name.toLowerCase());
+  const found = byName(columns, name);
   if (found) return found;
   const names = columns.map((column) => column.name).join(', ');
   throw new Fault('SchemaInvalid', `${setting} is ${name}, but the result has only these columns: ${names}.`);

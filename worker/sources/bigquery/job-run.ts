@@ -4,7 +4,7 @@ import { millis } from '../../../crds/fields.ts';
 import { EVENT_MS } from '../../status/problems.ts';
 import { Fault } from '../../runtime/fault.ts';
 import { holdBecause } from './beginning.ts';
-import type { QueryContext } from './context.ts';
+import { type QueryContext, warnOfEvent } from './context.ts';
 import { Delivery } from './delivery.ts';
 import type { Job, JobName, JobRequest } from './jobs.ts';
 import {
@@ -32,8 +32,11 @@ const ADVICE: Readonly<Record<string, string>> = {
 const INHERITED =
   'BigQuery has jobs of it that no checkpoint accounts for. Their results are sent in place of new jobs, so rows may repeat, with the ids that they had.';
 
-const LATE_ROWS =
-  'A window gained rows after it was read, and is sent again in full. If this happens often, raise cursor.delay.';
+const LATE_ROWS = {
+  reason: 'RowsResent',
+  message:
+    'A window gained rows after it was read, and is sent again in full. If this happens often, raise cursor.delay.',
+} as const;
 
 function newCheck(from?: string): Run['check'] {
   return { id: randomBytes(8).toString('hex'), from };
@@ -116,13 +119,7 @@ export class JobRun {
   /** Ends a check, and begins the next if a window is still to be sent again. */
   private resendLate(counts: RowCounts, changes: Partial<QueryProgress> = {}): Promise<void> {
     const late = firstLateWindow(counts);
-    if (late)
-      this.context.problems.post(
-        LATE_ROWS,
-        'notice',
-        [{ reason: 'RowsResent', message: LATE_ROWS }],
-        EVENT_MS,
-      );
+    if (late) this.context.problems.post(LATE_ROWS, 'notice', [LATE_ROWS], EVENT_MS);
     const run = late && { startedAt: this.run.startedAt, to: late.to, check: newCheck(late.from) };
     return this.next({ ...changes, counts, run });
   }
@@ -191,7 +188,7 @@ export class JobRun {
 
   /** False if the job's result cannot be used and the progress has been changed to say so. */
   private async awaitSuccess(): Promise<boolean> {
-    const { jobs, tasks, problems, query } = this.context;
+    const { jobs, tasks, query } = this.context;
     const request = this.request();
     const job = await this.awaitEnd(request);
     if (job === 'foreign') return this.expired().then(() => false);
@@ -205,9 +202,9 @@ export class JobRun {
       await this.hold('which read another window');
       return false;
     }
-    const { projectId = '', datasetId: dataset = '', tableId: table = '' } = settings.destinationTable ?? {};
-    if (labels.sluice_table === 'own' && this.purpose === 'rows')
-      await tasks.retry(() => jobs.expireTable({ projectId, dataset, table }, endTime + DESTINATION_LIFE_MS));
+    const table = settings.destinationTable;
+    if (table && labels.sluice_table === 'own' && this.purpose === 'rows')
+      await tasks.retry(() => jobs.expireTable(table, endTime + DESTINATION_LIFE_MS));
 
     const { run } = this;
     const { inherited } = run.job!;
@@ -222,8 +219,7 @@ export class JobRun {
         job: { ...run.job!, createdAt, bytesBilled: costs.totalBytesBilled },
       },
     });
-    if (inherited)
-      problems.post(INHERITED, 'warning', [{ reason: 'CheckpointsLost', message: INHERITED }], EVENT_MS);
+    if (inherited) warnOfEvent(this.context, 'CheckpointsLost', INHERITED);
     return true;
   }
 
@@ -254,11 +250,8 @@ export class JobRun {
     }
     // A recount that cannot succeed must not stop the windows.
     await this.resendLate(afterFailedRecount(this.progress.counts!, this.run.startedAt), { bytesBilled });
-    const failure = {
-      reason: 'QueryFailed',
-      message: `The job that looks for late rows failed. ${words}`,
-    } as const;
-    this.context.problems.post(afterFailedRecount, 'warning', [failure], EVENT_MS);
+    const warning = `The job that looks for late rows failed. ${words}`;
+    warnOfEvent(this.context, 'QueryFailed', warning, afterFailedRecount);
   }
 
   private async expired(): Promise<void> {

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { SourceSpec } from '../../../crds/source.ts';
 import { jobRefused, permissionDenied } from '../../google/access.ts';
 import type { RestClient, RestReply } from '../../google/rest.ts';
-import { type Column, column, type TableName } from '../../google/table.ts';
+import { type Column, column, type TableName, tableReference, tableSegments } from '../../google/table.ts';
 import { Fault } from '../../runtime/fault.ts';
 import type { Row } from './values.ts';
 
@@ -44,11 +44,7 @@ const dryRunReply = z.object({
 const jobReply = z.object({
   configuration: z.object({
     labels: z.record(z.string(), z.string()).default({}),
-    query: z.object({
-      destinationTable: z
-        .object({ projectId: z.string(), datasetId: z.string(), tableId: z.string() })
-        .optional(),
-    }),
+    query: z.object({ destinationTable: tableReference.optional() }),
   }),
   status: z.object({
     state: z.string(),
@@ -107,11 +103,7 @@ export class Jobs {
       ...settings(request),
       maximumBytesBilled: String(this.spec.maximumBytesBilled),
       ...(destination && {
-        destinationTable: {
-          projectId: destination.projectId,
-          datasetId: destination.dataset,
-          tableId: destination.table,
-        },
+        destinationTable: tableReference.encode(destination),
         writeDisposition: 'WRITE_EMPTY',
       }),
     };
@@ -120,13 +112,13 @@ export class Jobs {
       path: ['projects', name.projectId, 'jobs'],
       body: { jobReference: name, configuration: { labels, query } },
     });
-    if (reply.ok || reply.status !== 409) await this.bodyOf(reply, name.projectId);
+    if (reply.status !== 409) await this.bodyOf(reply, name.projectId);
   }
 
   /** A job is `foreign` if another identity started it, so that this one may not see it. */
   async find(name: JobName): Promise<Job | 'foreign' | undefined> {
     const reply = await this.get(name);
-    if (isGone(reply)) return undefined;
+    if (reply.status === 404) return undefined;
     if (await this.isForeign(name, reply)) return 'foreign';
     return jobReply.parse(await this.bodyOf(reply, name.projectId));
   }
@@ -145,42 +137,29 @@ export class Jobs {
         prettyPrint: 'false',
       },
     });
-    if (isGone(reply) || (await this.isForeign(name, reply))) return undefined;
+    if (reply.status === 404 || (await this.isForeign(name, reply))) return undefined;
     const { schema: result, totalRows, rows } = pageReply.parse(await this.bodyOf(reply, projectId));
     if (rows.length === 0 && first < totalRows) {
-      throw new Fault(
-        'DestinationUnavailable',
-        `BigQuery gives no more rows of job ${jobId}, though it has some.`,
-        {
-          transient: true,
-        },
-      );
+      const message = `BigQuery gives no more rows of job ${jobId}, though it has some.`;
+      throw new Fault('DestinationUnavailable', message, { transient: true });
     }
     return { columns: result.fields, total: totalRows, rows };
   }
 
   /** Succeeds if the table is gone already. */
   async expireTable(name: TableName, at: number): Promise<void> {
-    const reply = await this.rest.call({
-      method: 'PATCH',
-      path: ['projects', name.projectId, 'datasets', name.dataset, 'tables', name.table],
-      body: { expirationTime: String(at) },
-    });
-    if (!reply.ok && reply.status === 403)
-      throw await permissionDenied(
-        this.rest.identity,
-        'bigquery.tables.update',
-        name,
-        reply.words,
-        'dataset',
-      );
-    if (!isGone(reply)) await this.bodyOf(reply, name.projectId);
+    const body = { expirationTime: String(at) };
+    const reply = await this.rest.call({ method: 'PATCH', path: tableSegments(name), body });
+    const { status, words } = reply;
+    if (status === 403)
+      throw await permissionDenied(this.rest.identity, 'bigquery.tables.update', name, words, 'dataset');
+    if (status !== 404) await this.bodyOf(reply, name.projectId);
   }
 
   /** An identity that lacks a permission of its own is also denied a job that does not exist. */
   private async isForeign(name: JobName, reply: RestReply): Promise<boolean> {
-    if (reply.ok || reply.status !== 403 || !OF_ANOTHER_USER.test(reply.words)) return false;
-    return isGone(await this.get({ ...name, jobId: randomUUID() }));
+    if (reply.status !== 403 || !OF_ANOTHER_USER.test(reply.words)) return false;
+    return (await this.get({ ...name, jobId: randomUUID() })).status === 404;
   }
 
   private get({ projectId, location, jobId }: JobName): Promise<RestReply> {
@@ -207,8 +186,4 @@ function settings({ sql, parameters }: Statement): object {
     useLegacySql: false,
     ...(parameters && { parameterMode: 'NAMED', queryParameters: parameters }),
   };
-}
-
-function isGone(reply: RestReply): boolean {
-  return !reply.ok && reply.status === 404;
 }

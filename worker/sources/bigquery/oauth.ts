@@ -33,14 +33,9 @@ export function oauthIdentity(secret: string, mounts: Mounts, tokenUrl: URL, tim
 
   async function refresh(form: string): Promise<Token> {
     const headers = { 'content-type': 'application/x-www-form-urlencoded' };
+    const path = tokenUrl.pathname + tokenUrl.search;
     const answer = await endpoint
-      .request({
-        method: 'POST',
-        path: tokenUrl.pathname + tokenUrl.search,
-        headers,
-        body: form,
-        ifStale: 'avoid',
-      })
+      .request({ method: 'POST', path, headers, body: form, ifStale: 'avoid' })
       .then(jsonOf, () => undefined);
     const { data } = grant.safeParse(answer);
     if (data) return { value: data.access_token, seconds: data.expires_in };

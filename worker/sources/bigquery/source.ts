@@ -4,7 +4,7 @@ import { checkpointTopic, consumerName } from '../../../crds/names.ts';
 import type { WorkerReport } from '../../../crds/report.ts';
 import type { BigQuerySource } from '../../../crds/resources.ts';
 import { type Identity, identityOf } from '../../google/identity.ts';
-import { RestClient } from '../../google/rest.ts';
+import { openRest } from '../../google/rest.ts';
 import { CheckpointLog } from '../../state/checkpoint-log.ts';
 import { systemClock } from '../../runtime/clock.ts';
 import { owns } from '../../runtime/shard.ts';
@@ -20,20 +20,12 @@ import { QueryRunner } from './runner.ts';
 const DRAIN_MS = 20_000;
 const MAX_PROBLEMS = 20;
 
-export function sourceIdentity({
-  resource: { spec },
-  mounts,
-  environment,
-}: PreviewOptions<BigQuerySource>): Identity {
+export function sourceIdentity({ resource, mounts, environment }: PreviewOptions<BigQuerySource>): Identity {
+  const { spec } = resource;
   const secret = spec.bigquery.credentials?.oauthSecretRef?.name;
-  return secret === undefined
-    ? identityOf({ spec, mounts, environment })
-    : oauthIdentity(
-        secret,
-        mounts,
-        environment.SLUICE_GOOGLE_TOKEN_URL,
-        timerMillis(spec.retry.requestTimeout),
-      );
+  if (secret === undefined) return identityOf({ spec, mounts, environment });
+  const timeoutMs = timerMillis(spec.retry.requestTimeout);
+  return oauthIdentity(secret, mounts, environment.SLUICE_GOOGLE_TOKEN_URL, timeoutMs);
 }
 
 function unsent(runner: QueryRunner): number {
@@ -46,11 +38,7 @@ export function createWorker(options: WorkerOptions<BigQuerySource>): Worker {
   const { spec, metadata } = resource;
   const consumer = consumerName(resource);
   const iggy = openIggy(spec, mounts);
-  const rest = new RestClient(
-    environment.SLUICE_BIGQUERY_API_URL,
-    sourceIdentity(options),
-    timerMillis(spec.retry.requestTimeout),
-  );
+  const rest = openRest({ spec, mounts, environment }, sourceIdentity(options));
   const tally = new Tally();
   const context = {
     spec,
@@ -106,10 +94,7 @@ export function createWorker(options: WorkerOptions<BigQuerySource>): Worker {
     report,
     bufferedBytes: 0,
     get lanes() {
-      return runners.map((runner) => ({
-        source: runner.context.target,
-        lag: unsent(runner),
-      }));
+      return runners.map((runner) => ({ source: runner.context.target, lag: unsent(runner) }));
     },
   };
   return {

@@ -2,8 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { millis } from '../../../crds/fields.ts';
 import { lastOfQuery } from '../../state/checkpoint-state.ts';
-import { EVENT_MS } from '../../status/problems.ts';
-import type { QueryContext } from './context.ts';
+import { type QueryContext, warnOfEvent } from './context.ts';
 import type { QueryProgress } from '../../state/query-progress.ts';
 
 /** A record did not count, since the log no longer ends with the one that it continues. */
@@ -24,18 +23,18 @@ export class ProgressStore {
 
   /** Takes up what another worker has recorded, or gives back to the log what it has lost. */
   async sync(): Promise<void> {
-    const { checkpoints, query, problems, tasks, spec } = this.context;
+    const { checkpoints, query, tasks, spec } = this.context;
     const last = lastOfQuery(await tasks.retry(() => checkpoints.read()), query.name);
     const { current, record } = this;
     if ((last?.record ?? null) === record && (last || !current)) return;
     this.record = last?.record ?? null;
     if (current && current.revision > (last?.progress.revision ?? -1)) {
-      problems.post(RESTORED, 'warning', [{ reason: 'CheckpointsLost', message: RESTORED }], EVENT_MS);
+      warnOfEvent(this.context, 'CheckpointsLost', RESTORED);
       return this.save(current.run?.job ? { rowsSent: 0 } : {});
     }
     this.current = last?.progress;
     if (!current) return;
-    problems.post(FENCED, 'warning', [{ reason: 'Fenced', message: FENCED }], EVENT_MS);
+    warnOfEvent(this.context, 'Fenced', FENCED);
     await tasks.pause(millis(spec.retry.maxReopenDelay));
   }
 

@@ -19,7 +19,7 @@ import { type Channels, GIVEN_UP } from './channels.ts';
 import type { ConnectionPool } from './connection-pool.ts';
 import { type Failure, tablePath } from './wire.ts';
 
-export interface BufferedStreamsOptions {
+interface BufferedStreamsOptions {
   readonly channels: Channels;
   readonly connections: ConnectionPool;
   /** How many streams there may be beyond one for each table. */

@@ -3,7 +3,7 @@ import { GrpcChannel } from '../../../google/grpc-channel.ts';
 import type { Identity } from '../../../google/identity.ts';
 import { type Answer, type Failure, failureOfCall, type Method } from './wire.ts';
 
-export interface Timeouts {
+interface Timeouts {
   readonly connectMs: number;
   readonly requestMs: number;
 }

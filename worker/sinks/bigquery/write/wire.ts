@@ -1,7 +1,7 @@
 // The messages of the Storage Write API, as far as Sluice sends or reads them.
 import protobuf from 'protobufjs';
 import { type CallStatus, CODE_NAMES, type CodeName } from '../../../google/grpc-call.ts';
-import type { TableName } from '../../../google/table.ts';
+import { type TableName, tableSegments } from '../../../google/table.ts';
 
 const PACKAGE = 'google.cloud.bigquery.storage.v1';
 
@@ -98,8 +98,8 @@ export const APPEND_ROWS = method<AppendRowsResponse>('AppendRows', 'AppendRowsR
 export const CREATE_WRITE_STREAM = method<{ readonly name: string }>('CreateWriteStream', 'WriteStream');
 export const FLUSH_ROWS = method<object>('FlushRows', 'Unread');
 
-export function tablePath({ projectId, dataset, table }: TableName): string {
-  return `projects/${projectId}/datasets/${dataset}/tables/${table}`;
+export function tablePath(name: TableName): string {
+  return tableSegments(name).join('/');
 }
 
 export function tableOfStream(stream: string): TableName {

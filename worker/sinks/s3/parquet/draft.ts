@@ -115,11 +115,8 @@ export class ParquetDraft implements Draft {
     this.body?.close();
     const body = (this.body = await oneAtATime.run(() => spoolOf(chunks, release)));
     const claim = { bucket: s3.bucket, key, empty: emptyParquet(schema).toString('base64') };
-    return uploader.file(
-      { body, contentType: PARQUET_TYPE, metadata: parquetMetadata(rows) },
-      claim,
-      'random',
-    );
+    const content = { body, contentType: PARQUET_TYPE, metadata: parquetMetadata(rows) };
+    return uploader.file(content, claim, 'random');
   }
 
   discard(): void {
