@@ -1,5 +1,5 @@
 // How the default stream answers requests that are incomplete or wrong.
-import { holds } from '../../worker/google/tables.ts';
+import { hasPermission } from '../../worker/google/tables.ts';
 import type { Rows } from '../../worker/sinks/bigquery/write/append-request.ts';
 import { explain, isUnknownColumn } from '../../worker/sinks/bigquery/write/explain.ts';
 import { type Failure, tablePath } from '../../worker/sinks/bigquery/write/wire.ts';
@@ -38,7 +38,7 @@ export const NEW_TABLE: Check = {
         // A missing grant or billing account is reported at once, since waiting would not fix it.
         const fault = await explain(answer.failure, table.name, rest);
         const isGranted =
-          denial === 'NOT_FOUND' || (await holds(rest, 'bigquery.tables.updateData', table.name));
+          denial === 'NOT_FOUND' || (await hasPermission(rest, 'bigquery.tables.updateData', table.name));
         if (fault.reason === 'RequestRefused' || !isGranted) throw fault;
         return answer;
       }),

@@ -24,7 +24,7 @@ function requestTable(rest: RestClient, name: TableName): Promise<RestReply> {
   return rest.call({ method: 'GET', path: tableSegments(name), query: { view: 'BASIC' } });
 }
 
-async function accepted(
+async function tableOrFault(
   rest: RestClient,
   reply: RestReply,
   permission: TablePermission,
@@ -62,18 +62,18 @@ export async function getTable(
   scope: GrantScope = 'table',
 ): Promise<ApiTable | undefined> {
   const reply = await requestTable(rest, name);
-  return reply.status === 404 ? undefined : accepted(rest, reply, 'bigquery.tables.get', name, scope);
+  return reply.status === 404 ? undefined : tableOrFault(rest, reply, 'bigquery.tables.get', name, scope);
 }
 
 /** Throws a Fault if the dataset of a table is known to be missing. It needs no more than the right to read the table. */
 export async function checkDataset(rest: RestClient, name: TableName): Promise<void> {
   const reply = await requestTable(rest, name);
   if (/^Not found: (?:Dataset|Project)/.test(reply.words))
-    await accepted(rest, reply, 'bigquery.tables.create', name);
+    await tableOrFault(rest, reply, 'bigquery.tables.create', name);
 }
 
 /** Whether IAM grants the permission, whatever the write path says. False if that cannot be found out. */
-export async function holds(
+export async function hasPermission(
   rest: RestClient,
   permission: TablePermission,
   name: TableName,
@@ -88,7 +88,7 @@ export async function holds(
 export async function insertTable(rest: RestClient, name: TableName, definition: object): Promise<ApiTable> {
   const body = { ...definition, tableReference: tableReference.encode(name) };
   const reply = await rest.call({ method: 'POST', path: tableSegments(name).slice(0, -1), body });
-  return accepted(rest, reply, 'bigquery.tables.create', name);
+  return tableOrFault(rest, reply, 'bigquery.tables.create', name);
 }
 
 /** Fails if the table has changed since it was read. */
@@ -100,5 +100,5 @@ export async function patchTable(
 ): Promise<ApiTable> {
   const headers = { 'if-match': read.etag };
   const reply = await rest.call({ method: 'PATCH', path: tableSegments(name), headers, body });
-  return accepted(rest, reply, 'bigquery.tables.update', name);
+  return tableOrFault(rest, reply, 'bigquery.tables.update', name);
 }

@@ -6,7 +6,7 @@ import { IggyError, isIggyError, type PartitionName, type PollFrom } from './cli
 import { Page } from './page.ts';
 import { offsetAtTime } from './seek.ts';
 import { DURABLE_OPTIONS, isRefusal, Refusal, type RefusalKind, type Transport } from './transport.ts';
-import { explainFailure, quoted } from './wording.ts';
+import { explainFailure, quoted } from './explain.ts';
 
 /** No topic has this many partitions, so a send to a later one only asks whether sending is allowed. */
 const IMPOSSIBLE_PARTITION = 2 ** 31;

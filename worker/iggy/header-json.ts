@@ -5,7 +5,7 @@ import { findHeader, headerText } from './headers.ts';
 import type { Page } from './page.ts';
 
 const { QUOTE } = ASCII;
-const [KEY, LETTERS, VALUE, END, STRING] = [
+const [KEY, DATA, VALUE, END, STRING] = [
   '{"key":{"kind":"string","value":"',
   '","value":"',
   '"},"value":{"kind":"',
@@ -61,13 +61,13 @@ export function writeHeadersJson(page: Page, index: number, target: Buffer, star
 
 /** Gives a function that finds the value of a message's header with this text key. */
 export function headerFinder(key: string): (page: Page, index: number) => HeaderField | undefined {
-  const letters = Buffer.from(`${Buffer.from(key).toString('base64')}"`);
+  const encodedKey = Buffer.from(`${Buffer.from(key).toString('base64')}"`);
   return (page, index) => {
     const end = page.headersEnd(index);
     for (let at = page.idEnd(index) + 1; at < end;) {
       at = locate(page.ids, at, end);
       if (at < 0) return findHeader({ headers: page.headers(index) }, key);
-      if (isAt(page.ids, found.key, letters)) return foundValue(page.ids);
+      if (isAt(page.ids, found.key, encodedKey)) return foundValue(page.ids);
     }
     return undefined;
   };
@@ -87,9 +87,9 @@ function locate(text: Buffer, at: number, end: number): number {
   if (!isAt(text, at, KEY)) return -1;
   found.keyEnd = stringEnd(text, (found.key = at + KEY.length), end);
   const kindEnd = stringEnd(text, (found.kind = found.keyEnd + VALUE.length), end);
-  found.valueEnd = stringEnd(text, (found.value = kindEnd + LETTERS.length), end);
+  found.valueEnd = stringEnd(text, (found.value = kindEnd + DATA.length), end);
   const usual =
-    isAt(text, found.keyEnd, VALUE) && isAt(text, kindEnd, LETTERS) && isAt(text, found.valueEnd, END);
+    isAt(text, found.keyEnd, VALUE) && isAt(text, kindEnd, DATA) && isAt(text, found.valueEnd, END);
   return usual ? found.valueEnd + END.length + 1 : -1;
 }
 
@@ -107,7 +107,7 @@ function isAt(text: Buffer, at: number, literal: Buffer): boolean {
 
 function foundValue(text: Buffer): HeaderField {
   return {
-    kind: text.toString('utf8', found.kind, found.value - LETTERS.length),
+    kind: text.toString('utf8', found.kind, found.value - DATA.length),
     value: Buffer.from(text.toString('latin1', found.value, found.valueEnd), 'base64'),
   };
 }

@@ -22,7 +22,7 @@ export const USER_INACTIVE = 47;
 /** 0.8 answers an unknown token with 20. The 0.10 SDK turns most refusals of a login into 40. */
 export const LOGIN_REFUSED = [20, 40, 42, 43, 44, 53, 54, USER_INACTIVE];
 /** A request that is not understood, or a protocol that is refused. */
-const OTHER_DIALECT = [3, 4, 14003];
+const PROTOCOL_MISMATCH = [3, 4, 14003];
 /** Not committed, not accepted, and a topic that is being changed. From 10,000, failures of files and shards. */
 const TRANSIENT = [57, 58, 88, ...SESSION_ENDED];
 
@@ -31,7 +31,7 @@ export class ServerError extends UnexpectedAnswer {
 
   constructor(number: number) {
     const isTransient = TRANSIENT.includes(number) || (number >= 10_000 && number < 12_000);
-    const advice = OTHER_DIALECT.includes(number) ? CHECK_SDK : undefined;
+    const advice = PROTOCOL_MISMATCH.includes(number) ? CHECK_SDK : undefined;
     super(isTransient ? 'unavailable' : 'refused', `with error ${number}`, advice);
     this.number = number;
   }

@@ -1,6 +1,6 @@
 // Message headers and topic options in binary: keys and values in turn, each a u8 kind, a u32 length and the data.
 import { type Header, type HeaderField, IggyError } from '../client.ts';
-import { quoted } from '../wording.ts';
+import { quoted } from '../explain.ts';
 
 /** In the order of Iggy's numbers, from 1. */
 const KINDS = [

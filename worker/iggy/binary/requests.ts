@@ -10,7 +10,7 @@ import {
 } from '../client.ts';
 import { textHeader } from '../headers.ts';
 import { UNLIMITED } from '../transport.ts';
-import { quoted } from '../wording.ts';
+import { quoted } from '../explain.ts';
 import { writeHeaders } from './header-block.ts';
 import type { Release, Sdk } from './sdk.ts';
 

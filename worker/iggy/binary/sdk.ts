@@ -7,7 +7,7 @@ import { pathToFileURL } from 'node:url';
 import { Fault } from '../../runtime/fault.ts';
 import type { IggyCredentials } from '../client.ts';
 
-export interface SdkConnection {
+export interface SdkClient {
   sendCommand(code: number, body: Buffer): Promise<{ readonly data: Buffer }>;
   authenticate(credentials: IggyCredentials): Promise<unknown>;
   getReadStream(): Socket;
@@ -30,7 +30,7 @@ interface SdkConfig {
 
 /** `release` is that of the servers that it can talk to. From 0.9 a send carries XXH3 checksums. */
 export type Sdk = {
-  readonly getRawClient: (config: SdkConfig) => SdkConnection;
+  readonly getRawClient: (config: SdkConfig) => SdkClient;
 } & ({ readonly release: '0.8' } | { readonly release: '0.9'; readonly checksum: (bytes: Buffer) => bigint });
 
 export type Release = Sdk['release'];

@@ -46,11 +46,11 @@ export async function openTunnel(proxy: string, server: Address, signal: AbortSi
   const tunnel = await connectThrough(proxy, server, signal).catch(() =>
     Promise.reject(new NoReply('ERR_PROXY_TUNNEL', 'connecting')),
   );
-  const entrance = createServer({ noDelay: true }, (socket) => {
-    entrance.close();
+  const listener = createServer({ noDelay: true }, (socket) => {
+    listener.close();
     pipeline(socket, tunnel, socket, () => {});
   });
   const host = '127.0.0.1';
-  await once(entrance.listen({ host, port: 0, signal }), 'listening', { signal });
-  return { host, port: (entrance.address() as AddressInfo).port };
+  await once(listener.listen({ host, port: 0, signal }), 'listening', { signal });
+  return { host, port: (listener.address() as AddressInfo).port };
 }

@@ -58,11 +58,11 @@ export class EnvelopeReader {
   private readonly rest = Buffer.allocUnsafe(LOOKAHEAD);
   private restBytes = 0;
   /** Of the payload that is being read. */
-  private lettersLeft = 0;
+  private base64Left = 0;
   private padding = 0;
   private headersCloser = CLOSING;
   /** Base64 that waits at the start of `text`. */
-  private letters = 0;
+  private base64Length = 0;
   private decodedBytes = 0;
 
   /** The size is that of the reply, or 0 if it is unknown. */
@@ -90,14 +90,14 @@ export class EnvelopeReader {
     let at = 0;
     while (end - at > lookahead) {
       if (this.part === 'message') at = this.readMetadata(at);
-      if (this.part === 'payload') at = this.gatherLetters(at, end, lookahead);
+      if (this.part === 'payload') at = this.gatherBase64(at, end, lookahead);
       else if (this.part === 'headersStart') at = this.beginHeaders(at);
       else if (this.part === 'headers') at = this.copyHeaders(at, end);
       else if (this.part === 'end') at = this.endMessage(at);
       else at = this.readStart(at);
     }
     this.restBytes = text.copy(this.rest, 0, at, end);
-    if (this.letters > 0) this.decodeLetters();
+    if (this.base64Length > 0) this.decodeBase64();
   }
 
   private readStart(at: number): number {
@@ -129,10 +129,10 @@ export class EnvelopeReader {
     from = pastPayloadLengthKey(pastDigits(pastHeadersLengthKey(at)));
     const bytes = numberIn(from, (at = pastDigits(from)));
     check(bytes < 2 ** 30);
-    const payloadStart = this.decodedBytes + (this.letters >> 2) * 3;
+    const payloadStart = this.decodedBytes + (this.base64Length >> 2) * 3;
     page.begin(offset, timestamp, payloadStart, payloadStart + bytes);
     const groups = ((bytes + 2) / 3) | 0;
-    this.lettersLeft = groups * 4;
+    this.base64Left = groups * 4;
     this.padding = groups * 3 - bytes;
     this.part = 'payload';
     return pastPayloadKey(pastDigits(pastReservedKey(at)));
@@ -142,30 +142,31 @@ export class EnvelopeReader {
    * Node decodes base64 only from a string, and a call costs more than a small payload does. So the payloads of a
    * piece are moved together and decoded as one, with zero bits in place of their padding.
    */
-  private gatherLetters(at: number, end: number, lookahead: number): number {
-    const taken = Math.min(this.lettersLeft, (end - at) & ~3);
-    check(lookahead > 0 || taken === this.lettersLeft);
-    text.copyWithin(this.letters, at, at + taken);
-    this.letters += taken;
-    if ((this.lettersLeft -= taken) === 0) {
+  private gatherBase64(at: number, end: number, lookahead: number): number {
+    const taken = Math.min(this.base64Left, (end - at) & ~3);
+    check(lookahead > 0 || taken === this.base64Left);
+    text.copyWithin(this.base64Length, at, at + taken);
+    this.base64Length += taken;
+    if ((this.base64Left -= taken) === 0) {
       for (let back = 1; back <= this.padding; back++) {
-        check(text[this.letters - back] === PADDING);
-        text[this.letters - back] = ZERO_BITS;
+        check(text[this.base64Length - back] === PADDING);
+        text[this.base64Length - back] = ZERO_BITS;
       }
       this.part = 'headersStart';
     }
     return at + taken;
   }
 
-  private decodeLetters(): void {
-    const bytes = (this.letters >> 2) * 3;
+  private decodeBase64(): void {
+    const bytes = (this.base64Length >> 2) * 3;
     const payloads = this.page.reservePayloads(this.decodedBytes, bytes);
     // Node passes over what is not base64, so that shows as a short result.
     check(
-      payloads.write(text.toString('latin1', 0, this.letters), this.decodedBytes, bytes, 'base64') === bytes,
+      payloads.write(text.toString('latin1', 0, this.base64Length), this.decodedBytes, bytes, 'base64') ===
+        bytes,
     );
     this.decodedBytes += bytes;
-    this.letters = 0;
+    this.base64Length = 0;
   }
 
   /** Headers are a list, or a block in base64. They are kept as text, which most sinks never look at. */

@@ -9,7 +9,7 @@ import {
 } from '../client.ts';
 import { formatHeaders } from '../headers.ts';
 import { UNLIMITED } from '../transport.ts';
-import { quoted } from '../wording.ts';
+import { quoted } from '../explain.ts';
 
 /** Iggy would take such a name for an id, and so use some other stream, topic or consumer. */
 function checked(name: string): string {

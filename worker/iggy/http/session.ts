@@ -1,7 +1,7 @@
 import { HttpEndpoint, NoReply, type Reply, type Request } from '../../runtime/http.ts';
 import type { IggyOptions } from '../client.ts';
 import { isRefusal, UnexpectedAnswer } from '../transport.ts';
-import { describeUser, explainFailure, LOG_IN, refusedLogin } from '../wording.ts';
+import { describeUser, explainFailure, LOG_IN, refusedLogin } from '../explain.ts';
 import { ADVICE, failureOf } from './explain.ts';
 import { errorCode, loginReply, read } from './replies.ts';
 

@@ -181,12 +181,12 @@ export class HttpTransport implements Transport {
     }
   }
 
-  private isPaused(way: keyof typeof this.pausedUntil): boolean {
-    return performance.now() < this.pausedUntil[way];
+  private isPaused(feature: keyof typeof this.pausedUntil): boolean {
+    return performance.now() < this.pausedUntil[feature];
   }
 
-  private pause(way: keyof typeof this.pausedUntil): void {
-    this.pausedUntil[way] = performance.now() + PAUSE_MS;
+  private pause(feature: keyof typeof this.pausedUntil): void {
+    this.pausedUntil[feature] = performance.now() + PAUSE_MS;
   }
 
   private get(path: string, more?: Partial<Request>): Promise<Reply> {

@@ -20,7 +20,7 @@ import { ConnectionPool } from './write/connection-pool.ts';
 import { explain } from './write/explain.ts';
 import { FLUSH_ROWS, tableOfStream } from './write/wire.ts';
 
-const FLUSHES_OF_A_DEAD_STREAM = new Set(['INVALID_ARGUMENT', 'FAILED_PRECONDITION', 'OUT_OF_RANGE']);
+const DEAD_STREAM_CODES = new Set(['INVALID_ARGUMENT', 'FAILED_PRECONDITION', 'OUT_OF_RANGE']);
 
 interface BigQueryOptions {
   readonly spec: BigQuerySink['spec'];
@@ -95,7 +95,7 @@ export class BigQueryDestination extends Pipeline implements Destination {
     if ('reply' in answer || answer.failure.code === 'ALREADY_EXISTS') return 'published';
     const { failure } = answer;
     const table = tableOfStream(stream);
-    if (isStreamGone(failure) || FLUSHES_OF_A_DEAD_STREAM.has(failure.code)) return 'gone';
+    if (isStreamGone(failure) || DEAD_STREAM_CODES.has(failure.code)) return 'gone';
     // A table that the spec has moved away from must not hold the messages that the new one is to get.
     if (failure.code === 'PERMISSION_DENIED' && !(this.writesTo(table) && (await getTable(this.rest, table))))
       return 'gone';

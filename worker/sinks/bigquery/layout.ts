@@ -16,7 +16,7 @@ import { fieldSpec, KINDS, typeProblems } from '../../rows/table/column-types.ts
 import type { RowsBatch } from './batch.ts';
 import { columnsPatch, declare } from './declared-schema.ts';
 import { BigQueryFormat } from './format.ts';
-import { CHANGE_COLUMNS, constraintsOf, judgeKey } from './primary-key.ts';
+import { CHANGE_COLUMNS, constraintsOf, checkKey } from './primary-key.ts';
 import { addColumn, unknownFieldRemedy } from './sql.ts';
 
 type Spec = BigQuerySink['spec'];
@@ -33,7 +33,7 @@ export function layoutOf(
   const { bigquery, batch } = spec;
   const { evolve, fields: declared = [] } = bigquery.schema ?? {};
   const { changes } = bigquery;
-  const mirror = changes && judgeKey(name, table, changes, evolve !== undefined);
+  const mirror = changes && checkKey(name, table, changes, evolve !== undefined);
   const columns = table.schema.fields.map((column) => {
     const { type, mode, defaultValueExpression, generatedColumn } = column;
     const isGeneratedByDefault = generatedColumn?.generatedMode === 'GENERATED_BY_DEFAULT';

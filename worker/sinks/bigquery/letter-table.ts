@@ -68,17 +68,17 @@ export function letterTableSink(sink: BigQuerySink): BigQuerySink {
   return { ...sink, spec };
 }
 
-/** The lister's errors hold no message of the sink, so they are warnings. The sink reports on the topic itself. */
-export function withLetterTable(sink: Worker, lister: Worker): Worker {
+/** The errors of `letterSink` hold no message of the sink, so they are warnings. The sink reports on the topic itself. */
+export function withLetterTable(sink: Worker, letterSink: Worker): Worker {
   return {
     metrics: sink.metrics,
-    start: () => [sink, lister].forEach((each) => each.start()),
+    start: () => [sink, letterSink].forEach((each) => each.start()),
     async stop() {
-      await Promise.all([sink.stop(), lister.stop()]);
+      await Promise.all([sink.stop(), letterSink.stop()]);
     },
     report() {
       const report = sink.report();
-      const more = lister
+      const more = letterSink
         .report()
         .problems.filter(({ severity, reason }) => severity !== 'notice' && reason !== 'TopicNotFound')
         .map(({ reason, message }) => ({

@@ -3,7 +3,7 @@ import type { BigQuerySink } from '../../../crds/resources.ts';
 import { permissionDenied, type TablePermission } from '../../google/access.ts';
 import { openRest, type RestClient } from '../../google/rest.ts';
 import { formatTable, type TableName, tableResource } from '../../google/table.ts';
-import { type ApiField, type ApiTable, checkDataset, holds } from '../../google/tables.ts';
+import { type ApiField, type ApiTable, checkDataset, hasPermission } from '../../google/tables.ts';
 import { leavesOf, type NewColumn } from '../../rows/evolve/columns.ts';
 import type { Preview, PreviewedTable, Previews } from '../../rows/preview.ts';
 import type { Layout } from '../../rows/store.ts';
@@ -79,7 +79,7 @@ async function preview(rest: RestClient, name: TableName, spec: Spec): Promise<P
   if (schema?.evolve || (found && table !== found)) needed.push('bigquery.tables.update');
   const faults: Fault[] = [];
   for (const permission of found ? needed : []) {
-    if (await holds(rest, permission, name)) continue;
+    if (await hasPermission(rest, permission, name)) continue;
     const scope = schema ? 'dataset' : 'table';
     faults.push(await permissionDenied(rest.identity, permission, name, 'it is not granted', scope));
   }

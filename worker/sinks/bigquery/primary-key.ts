@@ -29,7 +29,7 @@ export function constraintsOf(
 }
 
 /** A table that evolves gets its key together with the key's columns, before any row. */
-export function judgeKey(
+export function checkKey(
   name: TableName,
   table: Table,
   changes: ChangesSpec,

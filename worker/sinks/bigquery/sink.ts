@@ -10,13 +10,13 @@ export function createWorker(options: WorkerOptions<BigQuerySink>): Worker {
   const worker = createTableSink(options);
   const { resource, shard, log } = options;
   if (resource.spec.rejected.table === undefined || shard.index > 0) return worker;
-  const lister = {
+  const letterSink = {
     ...options,
     resource: letterTableSink(resource),
     shard: { index: 0, count: 1 },
     log: log.child({ part: 'rejected.table' }),
   };
-  return withLetterTable(worker, createTableSink(lister));
+  return withLetterTable(worker, createTableSink(letterSink));
 }
 
 function createTableSink(options: WorkerOptions<BigQuerySink>): Worker {

@@ -14,7 +14,7 @@ import { type Appended, type Appender, type DryRuns, isTransient } from './write
 import { explain, isUnknownColumn } from './write/explain.ts';
 import type { Failure } from './write/wire.ts';
 
-interface TableWriterParts {
+interface TableWriterOptions {
   readonly spec: BigQuerySink['spec'];
   readonly rest: RestClient;
   readonly appender: Appender;
@@ -29,20 +29,20 @@ export class TableWriter implements TableStore<Table, RowsBatch> {
   readonly growth: Growth<Table> = {
     waitMs: () => updateWaitMs(this.described!),
     add: (known, columns) =>
-      addColumns(this.parts.rest, this.table, known, columns, this.parts.spec.bigquery.changes?.key),
+      addColumns(this.options.rest, this.table, known, columns, this.options.spec.bigquery.changes?.key),
   };
   private readonly table: TableName;
-  private readonly parts: TableWriterParts;
+  private readonly options: TableWriterOptions;
   private described: ApiTable | undefined;
 
-  constructor(table: TableName, parts: TableWriterParts) {
+  constructor(table: TableName, options: TableWriterOptions) {
     this.name = formatTable(table);
     this.table = table;
-    this.parts = parts;
+    this.options = options;
   }
 
   async describe(): Promise<Table> {
-    const { spec, rest } = this.parts;
+    const { spec, rest } = this.options;
     const { table: name } = this;
     // No table is created or changed into one that the sink could not write to.
     const check = (table: object): void =>
@@ -65,11 +65,11 @@ export class TableWriter implements TableStore<Table, RowsBatch> {
   }
 
   layout(table: Table): Layout<RowsBatch> {
-    return layoutOf(this.table, table, this.parts.spec);
+    return layoutOf(this.table, table, this.options.spec);
   }
 
   request(batch: RowsBatch, table: EncodedTable): ReturnType<TableStore['request']> {
-    const { appender, dryRuns } = this.parts;
+    const { appender, dryRuns } = this.options;
     const append = appender.request(this.table, batch, batch.indexes.length);
     const outcomeOf = async (
       attempt: Promise<Appended>,
@@ -83,7 +83,7 @@ export class TableWriter implements TableStore<Table, RowsBatch> {
     };
     const send = (recall: () => readonly Message[]): Promise<Outcome> => outcomeOf(append.send(), recall);
     // Only the default stream takes changes, so they have no dry run.
-    if (this.parts.spec.bigquery.changes) return { send };
+    if (this.options.spec.bigquery.changes) return { send };
     return {
       send,
       dryRun: async (recall, isControl) => {
@@ -101,7 +101,7 @@ export class TableWriter implements TableStore<Table, RowsBatch> {
     recall: () => readonly Message[],
   ): Promise<Outcome> {
     const { code, storageCode, words } = failure;
-    const { rest } = this.parts;
+    const { rest } = this.options;
     if (isTransient(failure)) return { kind: 'tryAgain', fault: await explain(failure, this.table, rest) };
     if (code === 'INVALID_ARGUMENT' && !isUnknownColumn(failure) && !storageCode?.startsWith('KMS')) {
       const rowErrors = new Map(failure.rowErrors?.map((error) => [error.index, error.words]));

@@ -174,7 +174,7 @@ export class Bucket {
   }
 
   /** Shows without a write that the bucket exists and knows the credentials. Unlike HEAD, GET says why it fails. */
-  async reach(key: string): Promise<void> {
+  async checkReachable(key: string): Promise<void> {
     const client = await this.client();
     try {
       const { Body } = await client.send(new GetObjectCommand({ Bucket: this.s3.bucket, Key: key }));

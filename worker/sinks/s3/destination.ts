@@ -40,12 +40,12 @@ export class S3Destination implements Destination, FileStore {
   }
 
   async open(): Promise<readonly Fault[]> {
-    const looks = await Promise.allSettled([
+    const checks = await Promise.allSettled([
       this.checkLocally(),
       this.table?.prepare(),
       this.probe.run(this.uploader.signal),
     ]);
-    return looks.flatMap((look) => (look.status === 'rejected' ? asFault(look.reason) : []));
+    return checks.flatMap((check) => (check.status === 'rejected' ? asFault(check.reason) : []));
   }
 
   async route({ indexes }: Slice): Promise<Routed> {

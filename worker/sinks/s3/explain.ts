@@ -122,7 +122,7 @@ export function explain(thrown: unknown, s3: S3Spec, action: Action): Fault {
   return new Fault('WriteRefused', `The ${bucket} refuses a request.${check} ${words}`);
 }
 
-export function inTheWay(s3: S3Spec, key: string): Fault {
+export function foreignObject(s3: S3Spec, key: string): Fault {
   return new Fault(
     'WriteRefused',
     `The object "${key}" in the ${describeBucket(s3)} is in the way, and its metadata does not say which messages it holds. If a later release of Sluice wrote it, run that release; otherwise move it away.`,

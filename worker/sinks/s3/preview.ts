@@ -13,9 +13,9 @@ export function openPreviews({ resource, mounts }: PreviewOptions<ResourceOf<'S3
   const { spec } = resource;
   const { s3, retry, delivery } = spec;
   const consumer = consumerName(resource);
-  const look = async (): Promise<void> => {
+  const check = async (): Promise<void> => {
     checkKeyLength(spec, consumer);
-    await new Bucket(s3, retry, mounts).reach(probeKey(s3, consumer, 0));
+    await new Bucket(s3, retry, mounts).checkReachable(probeKey(s3, consumer, 0));
   };
   const rights = delivery === 'exactlyOnce' ? 's3:PutObject and s3:GetObject' : 's3:PutObject';
   const preview = async (): Promise<Preview> => ({
@@ -23,7 +23,7 @@ export function openPreviews({ resource, mounts }: PreviewOptions<ResourceOf<'S3
     isNew: false,
     columns: [],
     settings: [],
-    faults: await look().then(
+    faults: await check().then(
       () => [],
       (error: unknown) => [asFault(error)],
     ),

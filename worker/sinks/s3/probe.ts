@@ -41,7 +41,7 @@ export class Probe {
 
   private async attempt(signal: AbortSignal): Promise<void> {
     try {
-      await (this.object.conditional ? this.tryClash(signal) : this.tryWrite(signal));
+      await (this.object.conditional ? this.tryConflict(signal) : this.tryWrite(signal));
       this.passed = true;
     } catch (error) {
       this.passed = false;
@@ -49,7 +49,7 @@ export class Probe {
     }
   }
 
-  private async tryClash(signal: AbortSignal): Promise<void> {
+  private async tryConflict(signal: AbortSignal): Promise<void> {
     const { bucket, s3, object } = this;
     const isRefused = async (): Promise<boolean> => (await this.write(signal)) === 'exists';
     if (!(await isRefused()) && !(await isRefused()))

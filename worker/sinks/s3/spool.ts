@@ -8,7 +8,7 @@ import { Fault } from '../../runtime/fault.ts';
 
 const CHUNK_BYTES = 256 * 1024;
 /** Piped streams hold two or three chunks between them. Left to the garbage collector, chunks pile up by the hundred. */
-const LASTING_CHUNKS = 8;
+const REUSED_BUFFERS = 8;
 
 function onDisk<T>(work: () => T): T {
   try {
@@ -54,7 +54,7 @@ export class Spool {
     for (let at = 0; at < this.length; at += CHUNK_BYTES) {
       if (at > 0) await setImmediate();
       const length = Math.min(CHUNK_BYTES, this.length - at);
-      const buffer = (buffers[(at / CHUNK_BYTES) % LASTING_CHUNKS] ??= Buffer.allocUnsafeSlow(length));
+      const buffer = (buffers[(at / CHUNK_BYTES) % REUSED_BUFFERS] ??= Buffer.allocUnsafeSlow(length));
       yield this.read(at, buffer.subarray(0, length));
     }
   }

@@ -5,7 +5,7 @@ import type { File, FileOutcome } from '../../engine/files/store.ts';
 import { asFault, Fault } from '../../runtime/fault.ts';
 import type { Bucket, NewObject } from './bucket.ts';
 import { type Claim, outcomeOf } from './claim.ts';
-import { describeBucket, inTheWay } from './explain.ts';
+import { describeBucket, foreignObject } from './explain.ts';
 import { type ObjectMetadata, parquetMetadata } from './layout.ts';
 import type { Probe } from './probe.ts';
 
@@ -119,7 +119,7 @@ export class Uploader {
 
   private judge(claim: Claim, metadata: ObjectMetadata): FileOutcome {
     const outcome = outcomeOf(claim, metadata);
-    if (!outcome) throw inTheWay(this.s3, claim.key);
+    if (!outcome) throw foreignObject(this.s3, claim.key);
     return outcome;
   }
 }

@@ -31,7 +31,7 @@ const STATUS_OF_CODE = new Map([
   ['service_unavailable', 503],
 ]);
 /** A gateway gives these instead of passing a request on, so they are definite in any form. */
-const TURNED_AWAY = [301, 302, 307, 308, 401, 403, 413, 429];
+const GATEWAY_REFUSALS = [301, 302, 307, 308, 401, 403, 413, 429];
 
 /** The 0.5 API sends no such details. Earlier servers do. */
 const details = z.object({
@@ -85,7 +85,7 @@ export function readReply(reply: Reply, key: string | undefined): Answer {
   const isRefusal = error ? status >= 400 && status < 500 : false;
   return {
     failure: {
-      definite: isConsistent && (isRefusal || TURNED_AWAY.includes(status)),
+      definite: isConsistent && (isRefusal || GATEWAY_REFUSALS.includes(status)),
       status,
       summary: `the server answered HTTP ${status}${error ? '' : ', not in the form of a ScopeDB error'}`,
       words: error?.message,

@@ -31,7 +31,7 @@ export class Client {
   /** Throws a Fault. */
   async readTable(): Promise<Table> {
     const path = tablePath(this.spec);
-    const answer = await this.ask({ method: 'GET', path });
+    const answer = await this.request({ method: 'GET', path });
     if ('failure' in answer) throw explain(answer.failure, 'read', this.spec);
     const table = tableDefinition.safeParse(answer.body).data;
     if (table) return table;
@@ -43,7 +43,7 @@ export class Client {
     const path = `${tablePath(this.spec)}/ingest`;
     // A stale connection would look like a lost reply, and so make dead letters for nothing.
     const ifStale = this.spec.retryAmbiguous ? 'fail' : 'avoid';
-    const answer = await this.ask({ method: 'POST', path, headers: NDJSON, body: bytes, ifStale });
+    const answer = await this.request({ method: 'POST', path, headers: NDJSON, body: bytes, ifStale });
     return 'failure' in answer ? answer.failure : countFailure(answer.body, rows);
   }
 
@@ -52,7 +52,7 @@ export class Client {
     this.endpoint.close();
   }
 
-  private async ask(request: Request): Promise<Answer> {
+  private async request(request: Request): Promise<Answer> {
     const key = await this.readApiKey();
     try {
       const headers = { ...request.headers, ...(key !== undefined && { authorization: `Bearer ${key}` }) };

@@ -15,7 +15,7 @@ import { formatTable, type Table } from './table.ts';
 type Spec = ResourceOf<'ScopeDBSink'>['spec'];
 
 /** Statuses that fewer or other rows may fix. 413 comes from a proxy with a lower limit than ScopeDB's. */
-const MAY_BE_A_ROW = [400, 413, 422];
+const ROW_ERROR_STATUSES = [400, 413, 422];
 
 function perhapsStored({ summary, words }: Failure, count: number): Outcome {
   const rejection = {
@@ -85,7 +85,7 @@ class ScopeDBTable implements TableStore<Table> {
   ): Promise<Outcome> {
     const { scopedb } = this.spec;
     const { definite, status = 0, words = 'The request is too large', rowErrors = new Map() } = failure;
-    if (definite && MAY_BE_A_ROW.includes(status))
+    if (definite && ROW_ERROR_STATUSES.includes(status))
       return table.judge({ server: 'ScopeDB', words, rowErrors }, messages, performance.now());
     if (!definite && !scopedb.retryAmbiguous) {
       // Writes now wait for the catalog to answer, so that an outage does not turn the whole topic into dead letters.

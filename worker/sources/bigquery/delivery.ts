@@ -2,9 +2,9 @@
 import { crc32 } from 'node:zlib';
 import { millis } from '../../../crds/fields.ts';
 import { Fault } from '../../runtime/fault.ts';
-import { Arrivals } from './arrivals.ts';
+import { DeliveredRows } from './delivered-rows.ts';
 import { type QueryContext, warnOfEvent } from './context.ts';
-import { compileFormat, type Format, Unwritable } from './format.ts';
+import { compileFormat, type Format, UnsendableRow } from './format.ts';
 import type { JobName } from './jobs.ts';
 import { messageId } from './names.ts';
 import type { ProgressStore } from './store.ts';
@@ -12,14 +12,14 @@ import { PartitionSender, provideTarget, requestBytes, type RowMessage } from '.
 import type { Row } from './values.ts';
 
 /** A delivery is interrupted by a stop, or by the loss of a partition. */
-type Delivered = 'whole' | 'expired' | 'interrupted';
+type DeliveryOutcome = 'whole' | 'expired' | 'interrupted';
 
 interface EncodedPage {
   readonly byPartition: Map<number, RowMessage[]>;
   /** The row after its last. */
   readonly end: number;
   /** Why that row cannot be sent. */
-  readonly obstacle: Fault | undefined;
+  readonly fault: Fault | undefined;
 }
 
 /** The pages that all queries of a worker hold at once come to about twice this. */
@@ -41,7 +41,7 @@ export class Delivery {
   private resultPrefix = '';
   private pageRows = FIRST_PAGE_ROWS;
   /** Set once the result has been sent and read back. From then on only lost rows are sent. */
-  private arrivals: Arrivals | undefined;
+  private inTopic: DeliveredRows | undefined;
   private lostRows = 0;
 
   constructor(context: QueryContext, store: ProgressStore, job: JobName) {
@@ -51,44 +51,44 @@ export class Delivery {
   }
 
   /** Throws a Fault if the columns do not fit the query's settings, or a row cannot be sent. */
-  async run(): Promise<Delivered> {
+  async run(): Promise<DeliveryOutcome> {
     const { jobs, tasks, query } = this.context;
     const head = await tasks.retry(() => jobs.page(this.job, 0, 1));
     if (!head) return 'expired';
     const format = compileFormat(head.columns, query);
-    this.rowsSent = await tasks.retry(() => this.findPlace());
+    this.rowsSent = await tasks.retry(() => this.findResumeRow());
     const run = this.store.current!.run!;
     await this.store.save({
       rowsSent: this.rowsSent,
       totalRows: head.total,
       run: { ...run, job: { ...run.job!, resultPrefix: this.resultPrefix } },
     });
-    let delivered = await this.sendPages(format, this.rowsSent, head.total);
-    while (delivered === 'whole' && head.total > 0) {
+    let outcome = await this.sendPages(format, this.rowsSent, head.total);
+    while (outcome === 'whole' && head.total > 0) {
       const lostBefore = this.lostRows;
-      delivered = await this.sendLostRows(format, head.total);
+      outcome = await this.sendLostRows(format, head.total);
       if (this.lostRows === lostBefore) break;
       const message = `Topic ${this.context.target.topic} lost rows of job ${this.job.jobId} that Iggy had acknowledged. They were sent again, behind the others.`;
-      warnOfEvent(this.context, 'RowsResent', message, Arrivals);
+      warnOfEvent(this.context, 'RowsResent', message, DeliveredRows);
     }
-    return delivered;
+    return outcome;
   }
 
-  private async sendLostRows(format: Format, total: number): Promise<Delivered> {
+  private async sendLostRows(format: Format, total: number): Promise<DeliveryOutcome> {
     const { context, store, resultPrefix } = this;
     const { createdAt } = store.current!.run!.job!;
-    this.arrivals = await context.tasks.retry(async () => {
-      const arrivals = new Arrivals(total);
+    this.inTopic = await context.tasks.retry(async () => {
+      const inTopic = new DeliveredRows(total);
       for (const { id } of (await provideTarget(context)).partitions)
-        await arrivals.read(context, id, resultPrefix, createdAt!);
-      return arrivals;
+        await inTopic.read(context, id, resultPrefix, createdAt!);
+      return inTopic;
     });
     if (context.tasks.stopping) return 'interrupted';
     for (const sender of this.senders) sender.nextRow = 0;
-    return this.sendPages(format, this.arrivals.nextGap(0), total);
+    return this.sendPages(format, this.inTopic.nextGap(0), total);
   }
 
-  private async findPlace(): Promise<number> {
+  private async findResumeRow(): Promise<number> {
     const { context, store, job } = this;
     const { rowsSent, run } = store.current!;
     const { partitions } = await provideTarget(context);
@@ -97,7 +97,7 @@ export class Delivery {
     this.resultPrefix = prefix;
     this.senders = partitions.map(({ id }) => new PartitionSender(context, id, prefix));
     let isEmpty = true;
-    for (const sender of this.senders) if (await sender.findPlace()) isEmpty = false;
+    for (const sender of this.senders) if (await sender.findResumeRow()) isEmpty = false;
     if (isEmpty) return 0;
     return Math.max(
       prefix === before ? rowsSent : 0,
@@ -105,29 +105,29 @@ export class Delivery {
     );
   }
 
-  private async sendPages(format: Format, from: number, total: number): Promise<Delivered> {
+  private async sendPages(format: Format, from: number, total: number): Promise<DeliveryOutcome> {
     const { tasks, clock, spec } = this.context;
     let savedAt = clock.now();
     let ahead: Promise<EncodedPage | undefined> | undefined;
     for (let first = from; first < total;) {
       const page = (await ahead) ?? (await tasks.retry(() => this.fetch(format, first)));
       if (!page) return 'expired';
-      const next = this.arrivals?.nextGap(page.end) ?? page.end;
-      const goesOn = next < total && !page.obstacle;
+      const next = this.inTopic?.nextGap(page.end) ?? page.end;
+      const goesOn = next < total && !page.fault;
       // If it fails, the next turn asks again and says why.
       ahead = goesOn ? this.fetch(format, next).catch(() => undefined) : undefined;
       for (const [index, messages] of page.byPartition) {
         if (!(await this.senders[index]!.send(messages))) return 'interrupted';
-        if (this.arrivals) this.lostRows += messages.length;
+        if (this.inTopic) this.lostRows += messages.length;
       }
       first = next;
       this.rowsSent = Math.max(this.rowsSent!, first);
       if (first === total) break;
-      if (page.obstacle || tasks.stopping || clock.now() - savedAt >= millis(spec.batch.commitInterval)) {
+      if (page.fault || tasks.stopping || clock.now() - savedAt >= millis(spec.batch.commitInterval)) {
         await this.store.save({ rowsSent: this.rowsSent });
         savedAt = clock.now();
       }
-      if (page.obstacle) throw page.obstacle;
+      if (page.fault) throw page.fault;
       if (tasks.stopping) return 'interrupted';
     }
     return 'whole';
@@ -141,17 +141,17 @@ export class Delivery {
     let bytes = 0;
     for (const row of page.rows) {
       const payload = this.payloadOf(format, row, end);
-      if (payload instanceof Fault) return { byPartition, end, obstacle: payload };
+      if (payload instanceof Fault) return { byPartition, end, fault: payload };
       const index = this.partitionOf(format, row, end);
       if (!byPartition.has(index)) byPartition.set(index, []);
-      if (this.arrivals?.isLost(end, index) ?? true)
+      if (this.inTopic?.isLost(end, index) ?? true)
         byPartition.get(index)!.push({ id: messageId(this.resultPrefix, end), payload });
       end++;
       bytes += payload.length + row.f.length * CELL_BYTES;
     }
     const fitting = PAGE_BYTES / this.context.spec.queries.length / (bytes / page.rows.length);
     this.pageRows = Math.min(Math.ceil(fitting), MAX_PAGE_ROWS);
-    return { byPartition, end, obstacle: undefined };
+    return { byPartition, end, fault: undefined };
   }
 
   private payloadOf(format: Format, row: Row, number: number): Buffer | Fault {
@@ -160,11 +160,11 @@ export class Delivery {
       const payload = Buffer.from(format.payload(row));
       const bytes = requestBytes([payload]);
       if (bytes <= limit) return payload;
-      throw new Unwritable(
+      throw new UnsendableRow(
         `takes ${bytes} bytes in a request, and batch.maxRequestBytes is ${limit}. Raise that and Iggy's http.max_request_size, or make the row smaller in the query.`,
       );
     } catch (error) {
-      if (!(error instanceof Unwritable)) throw error;
+      if (!(error instanceof UnsendableRow)) throw error;
       return new Fault('RowUnsendable', `Row ${number + 1} of job ${this.job.jobId} ${error.message}`);
     }
   }

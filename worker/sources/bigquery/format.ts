@@ -7,13 +7,13 @@ import { Fault } from '../../runtime/fault.ts';
 import { type Cell, inexactColumns, jsonWriter, objectWriter, type Row, textWriter } from './values.ts';
 
 export interface Format {
-  /** Throws an Unwritable. */
+  /** Throws an UnsendableRow. */
   payload(row: Row): string;
   readonly key: ((row: Row) => string) | undefined;
 }
 
 /** Its message completes a sentence that begins with the row. */
-export class Unwritable extends Error {}
+export class UnsendableRow extends Error {}
 
 type FieldWriter = (value: Cell['v']) => string | null;
 
@@ -28,7 +28,7 @@ function utf8Writer({ name }: Column): FieldWriter {
   return (value) => {
     const bytes = Buffer.from(value as string, 'base64');
     if (isUtf8(bytes)) return bytes.toString();
-    throw new Unwritable(`has bytes in column ${name} that are not UTF-8. Set csv.bytes to base64.`);
+    throw new UnsendableRow(`has bytes in column ${name} that are not UTF-8. Set csv.bytes to base64.`);
   };
 }
 

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { millis } from '../../../crds/fields.ts';
 import { EVENT_MS } from '../../status/problems.ts';
 import { Fault } from '../../runtime/fault.ts';
-import { holdBecause } from './beginning.ts';
+import { holdMessage } from './first-progress.ts';
 import { type QueryContext, warnOfEvent } from './context.ts';
 import { Delivery } from './delivery.ts';
 import type { Job, JobName, JobRequest } from './jobs.ts';
@@ -19,8 +19,8 @@ import type { QueryProgress, RowCounts, Run } from '../../state/query-progress.t
 import type { ProgressStore } from './store.ts';
 import { countsIn, maximumIn, remaining, rowsIn } from './windows.ts';
 
-const FIRST_LOOK_MS = 100;
-const LONGEST_LOOK_MS = 5000;
+const FIRST_POLL_MS = 100;
+const MAX_POLL_MS = 5000;
 const DESTINATION_LIFE_MS = 3 * 24 * 3_600_000;
 const TRANSIENT = /^(job)?(backendError|internalError|rateLimitExceeded)$/i;
 
@@ -75,19 +75,19 @@ export class JobRun {
   }
 
   /** Throws a Fault if the job has failed or its result is gone. The run then has the next job to try. */
-  async carryOut(onSuccess: () => void): Promise<void> {
+  async execute(onSuccess: () => void): Promise<void> {
     if (!this.run.job) await this.claim();
     if (this.run.job!.createdAt === undefined && !(await this.awaitSuccess())) return;
     onSuccess();
-    if (this.purpose !== 'rows') return this.takeNumbers();
+    if (this.purpose !== 'rows') return this.readAggregates();
     this.delivery = new Delivery(this.context, this.store, this.name);
-    const delivered = await this.delivery.run().catch(async (error: unknown) => {
+    const outcome = await this.delivery.run().catch(async (error: unknown) => {
       // A table has changed since the dry run. Once it is fixed, only a new result will fit.
       if (error instanceof Fault && error.reason === 'SchemaInvalid') await this.dropJob();
       throw error;
     });
-    if (delivered === 'expired') return this.expired();
-    if (delivered === 'whole') await this.sent(this.progress.totalRows ?? 0);
+    if (outcome === 'expired') return this.expired();
+    if (outcome === 'whole') await this.sent(this.progress.totalRows ?? 0);
   }
 
   private async sent(rows: number): Promise<void> {
@@ -175,7 +175,7 @@ export class JobRun {
 
   private async awaitEnd(request: JobRequest): Promise<Job | 'foreign'> {
     const { jobs, tasks, log } = this.context;
-    for (let wait = FIRST_LOOK_MS; ; wait = Math.min(wait * 1.5, LONGEST_LOOK_MS)) {
+    for (let wait = FIRST_POLL_MS; ; wait = Math.min(wait * 1.5, MAX_POLL_MS)) {
       const job = await tasks.retry(() => jobs.find(this.name));
       if (job === 'foreign' || job?.status.state === 'DONE') return job;
       if (!job) {
@@ -223,7 +223,7 @@ export class JobRun {
     return true;
   }
 
-  private async takeNumbers(): Promise<void> {
+  private async readAggregates(): Promise<void> {
     const { jobs, tasks } = this.context;
     const page = await tasks.retry(() => jobs.page(this.name, 0, 1));
     if (!page) return this.expired();
@@ -270,6 +270,6 @@ export class JobRun {
   private hold(which: string): Promise<void> {
     this.context.problems.clear(INHERITED);
     const evidence = `none accounts for job ${this.name.jobId}, ${which}`;
-    return this.store.save({ run: undefined, held: holdBecause(this.context, evidence) });
+    return this.store.save({ run: undefined, held: holdMessage(this.context, evidence) });
   }
 }

@@ -6,7 +6,7 @@ import { provide } from '../../state/own-topics.ts';
 import { EVENT_MS, Problems } from '../../status/problems.ts';
 import { Tasks } from '../../runtime/tasks.ts';
 import { asFault, Fault, messageOf } from '../../runtime/fault.ts';
-import { firstProgress, startsAnew } from './beginning.ts';
+import { firstProgress, startsAnew } from './first-progress.ts';
 import type { QueryContext, SourceContext } from './context.ts';
 import { compileFormat } from './format.ts';
 import { JobRun } from './job-run.ts';
@@ -19,9 +19,9 @@ import { provideTarget } from './target.ts';
 import { checkCursorColumn, remaining, rowsIn, showBound, startOf, timeStep, withWindow } from './windows.ts';
 
 /** How often an idle worker checks that Iggy still has its checkpoints. */
-const LOOK_EVERY_MS = 60_000;
-const LONGEST_SETBACK_MS = 3_600_000;
-const TRANSIENT_SETBACKS = 2;
+const SYNC_EVERY_MS = 60_000;
+const MAX_BACKOFF_MS = 3_600_000;
+const TOLERATED_FAILURES = 2;
 
 const OTHER_SPEC = 'A worker with another definition of this query has taken it over.';
 
@@ -34,7 +34,7 @@ export class QueryRunner {
   private hasBegun = false;
   private active: JobRun | undefined;
   private nextRunAt: number | undefined;
-  private setbacks = 0;
+  private failures = 0;
   private retryAt = 0;
 
   constructor(source: SourceContext, query: QuerySpec) {
@@ -51,7 +51,7 @@ export class QueryRunner {
     const { tasks, checkpoints } = this.context;
     tasks.run(async () => {
       await tasks.retry(() => provide(this.context, checkpoints.source, () => checkpoints.create()));
-      while (!tasks.stopping) await this.step().catch((error: unknown) => this.setBack(error));
+      while (!tasks.stopping) await this.step().catch((error: unknown) => this.backOff(error));
     });
   }
 
@@ -91,9 +91,9 @@ export class QueryRunner {
     await this.store.sync();
     if (!this.hasBegun) return this.begin();
     const progress = this.store.current!;
-    const obstacle = this.obstacle(progress);
-    problems.post(Fault, 'error', obstacle ? [obstacle] : []);
-    if (obstacle) return this.rest(Infinity);
+    const fault = this.blockingFault(progress);
+    problems.post(Fault, 'error', fault ? [fault] : []);
+    if (fault) return this.idle(Infinity);
     const { counts } = progress;
     problems.post(
       unsentRows,
@@ -101,17 +101,17 @@ export class QueryRunner {
       counts && query.cursor ? unsentRows(counts, query.cursor, clock.now()) : [],
     );
     const dueAt = this.dueAt(progress);
-    if (dueAt === Infinity) return this.rest(dueAt);
+    if (dueAt === Infinity) return this.idle(dueAt);
 
     const location = await this.open();
     const readyAt = Math.max(dueAt, this.retryAt);
-    if (readyAt > clock.now()) return this.rest(readyAt);
+    if (readyAt > clock.now()) return this.idle(readyAt);
     this.state = 'Running';
     this.nextRunAt = undefined;
     return progress.run ? this.runJob(location) : this.store.save({ run: this.newRun() });
   }
 
-  private obstacle({ definition, held }: QueryProgress): Fault | undefined {
+  private blockingFault({ definition, held }: QueryProgress): Fault | undefined {
     if (definition !== this.context.names.definition) return new Fault('Fenced', OTHER_SPEC);
     return held === undefined ? undefined : new Fault('CheckpointsLost', held);
   }
@@ -187,22 +187,22 @@ export class QueryRunner {
   private async runJob(location: string): Promise<void> {
     this.active = new JobRun(this.context, this.store, location);
     try {
-      await this.active.carryOut(() => this.context.problems.clear(this));
+      await this.active.execute(() => this.context.problems.clear(this));
     } finally {
       this.active = undefined;
     }
-    if (!this.store.current?.run) this.setbacks = 0;
+    if (!this.store.current?.run) this.failures = 0;
   }
 
-  private rest(until: number): Promise<void> {
+  private idle(until: number): Promise<void> {
     const { tasks, clock } = this.context;
     this.state = until === Infinity ? 'Finished' : 'Waiting';
     this.nextRunAt = until === Infinity ? undefined : until;
-    return tasks.pause(Math.min(until - clock.now(), LOOK_EVERY_MS));
+    return tasks.pause(Math.min(until - clock.now(), SYNC_EVERY_MS));
   }
 
   /** Another attempt may be billed, so the waits grow far longer than those between requests. */
-  private async setBack(error: unknown): Promise<void> {
+  private async backOff(error: unknown): Promise<void> {
     const { tasks, problems, clock, spec } = this.context;
     if (tasks.stopping || error instanceof Superseded) return;
     const fault = asFault(error);
@@ -212,10 +212,10 @@ export class QueryRunner {
     // The next job waits for a new dry run.
     this.location = undefined;
     this.retryAt =
-      clock.now() + Math.min(millis(spec.retry.maxReopenDelay) * 2 ** this.setbacks++, LONGEST_SETBACK_MS);
-    const isTransient = fault.transient && this.setbacks <= TRANSIENT_SETBACKS;
+      clock.now() + Math.min(millis(spec.retry.maxReopenDelay) * 2 ** this.failures++, MAX_BACKOFF_MS);
+    const isTransient = fault.transient && this.failures <= TOLERATED_FAILURES;
     if (!isTransient) problems.post(this, 'error', [fault]);
     problems.post(fault.reason, 'warning', isTransient ? [fault] : [], EVENT_MS);
-    await this.rest(this.retryAt);
+    await this.idle(this.retryAt);
   }
 }

@@ -59,7 +59,7 @@ export class PartitionSender {
   }
 
   /** The newest message says how far an earlier worker got, or a request whose answer was lost. False if there is none. */
-  async findPlace(): Promise<boolean> {
+  async findResumeRow(): Promise<boolean> {
     const id = await newestId(this.context, this.partition);
     if (id?.startsWith(this.resultPrefix)) this.nextRow = Math.max(this.nextRow, rowOf(id) + 1);
     return id !== undefined;
@@ -70,7 +70,7 @@ export class PartitionSender {
     for (let failed = false; messages.length > 0 && rowOf(messages.at(-1)!.id) >= this.nextRow;) {
       const exists = await this.context.tasks.retry(async () => {
         try {
-          if (failed) await this.findPlace();
+          if (failed) await this.findResumeRow();
           await this.request(this.nextBatch(messages));
           failed = false;
           return true;

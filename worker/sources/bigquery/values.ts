@@ -16,7 +16,7 @@ export type Writer = (value: Cell['v']) => string;
 /** The white space lets a sink tell JSON's own null from SQL NULL. To any other parser it is a plain null. */
 const JSON_NULL = 'null\t ';
 
-const AS_THEY_COME = new Set(
+const VERBATIM_TYPES = new Set(
   'STRING BYTES INT64 FLOAT64 NUMERIC BIGNUMERIC BOOL DATE TIME DATETIME GEOGRAPHY JSON INTERVAL'.split(' '),
 );
 
@@ -25,7 +25,7 @@ export function inexactColumns(columns: readonly Column[], parent = ''): string[
   return columns.flatMap(({ name, type, fields = [], timestampPrecision = 6 }) => {
     if (type === 'STRUCT') return inexactColumns(fields, `${parent}${name}.`);
     if (timestampPrecision > 6) return `${parent}${name} (TIMESTAMP(${timestampPrecision}))`;
-    return AS_THEY_COME.has(type) || type === 'TIMESTAMP' || type === 'RANGE'
+    return VERBATIM_TYPES.has(type) || type === 'TIMESTAMP' || type === 'RANGE'
       ? []
       : `${parent}${name} (${type})`;
   });

@@ -21,7 +21,7 @@ const TRIED_GROUPS = 32;
 
 interface Group {
   /** For each column that has a default. */
-  readonly meanings: Uint8Array;
+  readonly missingValues: Uint8Array;
   readonly indexes: number[];
   /** The start and the end of each run of its rows in OUTPUT. */
   readonly runs: [start: number, end: number][];
@@ -49,7 +49,7 @@ export class ProtobufFormat implements Format<RowsBatch> {
   private readonly root: Field;
   private readonly whole: WriterSchema;
   private readonly withDefaults: readonly Field[];
-  private readonly meanings: Uint8Array;
+  private readonly missingValues: Uint8Array;
   private readonly limit: number;
   private readonly full: Full;
   private groups: Group[] = [];
@@ -60,7 +60,7 @@ export class ProtobufFormat implements Format<RowsBatch> {
     this.root = root;
     this.whole = writerSchema(root, []);
     this.withDefaults = root.children.filter((field) => field.hasDefault);
-    this.meanings = new Uint8Array(this.withDefaults.length);
+    this.missingValues = new Uint8Array(this.withDefaults.length);
     const listing = this.withDefaults.reduce(
       (sum, { name }) => sum + Buffer.byteLength(name) + LISTING_BYTES,
       0,
@@ -87,10 +87,10 @@ export class ProtobufFormat implements Format<RowsBatch> {
     const { groups } = this;
     this.groups = [];
     this.bytes = 0;
-    return groups.map(({ meanings, indexes, runs }) => {
+    return groups.map(({ missingValues, indexes, runs }) => {
       const rows = acquire(runs.reduce((sum, [start, end]) => sum + end - start, 0));
       const size = runs.reduce((to, [start, end]) => to + bytes.copy(rows, to, start, end), 0);
-      const defaults = this.withDefaults.filter((_, at) => meanings[at] === DEFAULT);
+      const defaults = this.withDefaults.filter((_, at) => missingValues[at] === DEFAULT);
       const lists = defaults.filter(({ kind }) => kind === 'list');
       const defaulted = defaults.filter(({ kind }) => kind !== 'list').map(({ name }) => name);
       const schema = lists.length > 0 ? writerSchema(this.root, lists) : this.whole;
@@ -99,21 +99,21 @@ export class ProtobufFormat implements Format<RowsBatch> {
   }
 
   private groupOf(records: readonly number[]): Group {
-    const { meanings, withDefaults, groups } = this;
-    for (let at = 0; at < meanings.length; at++) {
+    const { missingValues, withDefaults, groups } = this;
+    for (let at = 0; at < missingValues.length; at++) {
       const field = withDefaults[at]!;
-      let meaning = 0;
+      let missingValue = 0;
       for (const record of records) {
         if (field.kind === 'list' || stateOf(record + field.offset) !== State.set)
-          meaning |= field.takesDefault(record) ? DEFAULT : NULL;
+          missingValue |= field.takesDefault(record) ? DEFAULT : NULL;
       }
-      if (meaning === (NULL | DEFAULT)) throw mixedDefaults(field);
-      meanings[at] = meaning;
+      if (missingValue === (NULL | DEFAULT)) throw mixedDefaults(field);
+      missingValues[at] = missingValue;
     }
     for (let tried = Math.max(0, groups.length - TRIED_GROUPS); tried < groups.length; tried++) {
-      if (merge(groups[tried]!.meanings, meanings)) return groups[tried]!;
+      if (merge(groups[tried]!.missingValues, missingValues)) return groups[tried]!;
     }
-    groups.push({ meanings: meanings.slice(), indexes: [], runs: [] });
+    groups.push({ missingValues: missingValues.slice(), indexes: [], runs: [] });
     return groups.at(-1)!;
   }
 }

@@ -33,7 +33,7 @@ const TRANSIENT = new Set([
   'UNKNOWN',
 ]);
 /** A stream for dry runs is replaced once it has taken nothing for this long, so it never grows old enough to die. */
-const SCRATCH_IDLE_MS = 10 * 60_000;
+const DRY_RUN_IDLE_MS = 10 * 60_000;
 
 export function isTransient({ code, storageCode }: Failure): boolean {
   return TRANSIENT.has(code) || storageCode === 'KMS_SERVICE_ERROR';
@@ -91,7 +91,7 @@ export class DryRuns {
   async append(table: TableName, rows: Rows, isControl = false): Promise<Appended> {
     const { streams, clock } = this;
     const path = tablePath(table);
-    if (clock.now() - (streams.get(path)?.usedAt ?? -Infinity) > SCRATCH_IDLE_MS)
+    if (clock.now() - (streams.get(path)?.usedAt ?? -Infinity) > DRY_RUN_IDLE_MS)
       streams.set(path, { created: createStream(this.channels, path), usedAt: clock.now() });
     const stream = streams.get(path)!;
     const replace = (): void => void (stream.usedAt = -Infinity);

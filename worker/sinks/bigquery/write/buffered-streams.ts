@@ -34,12 +34,12 @@ interface Stream {
   published: number;
   usedAt: number;
   /** The request whose rows may stand behind `rows`, or UNKNOWN if they may be any. */
-  doubt?: object | undefined;
+  unconfirmed?: object | undefined;
   isDead?: boolean;
 }
 
 /** A turn at appending to one table. It gets a stream when it first needs one, and again after giving one up. */
-interface Seat {
+interface Slot {
   stream?: Stream | undefined;
   shape?: string;
   /** Whether its next stream has been paid for. */
@@ -48,26 +48,26 @@ interface Seat {
 
 const UNKNOWN = {};
 
-class Seats {
+class Slots {
   isAbandoned = false;
-  readonly tables = new Map<string, { readonly free: Seat[]; readonly waiting: ((seat: Seat) => void)[] }>();
+  readonly tables = new Map<string, { readonly free: Slot[]; readonly waiting: ((slot: Slot) => void)[] }>();
   private spare: number;
 
   constructor(spare: number) {
     this.spare = spare;
   }
 
-  /** Prefers the seat that the request is in doubt on, and then one whose connection has the shape already. */
-  take(table: string, shape: string, request: object, mayGrow: boolean): Seat | Promise<Seat> {
-    const seats = this.tables.get(table);
-    if (!seats) {
+  /** Prefers the slot that the request is in doubt on, and then one whose connection has the shape already. */
+  take(table: string, shape: string, request: object, mayGrow: boolean): Slot | Promise<Slot> {
+    const slots = this.tables.get(table);
+    if (!slots) {
       this.tables.set(table, { free: [], waiting: [] });
       return {};
     }
-    const { free, waiting } = seats;
+    const { free, waiting } = slots;
     const best = [
-      free.findIndex(({ stream }) => stream?.doubt === request),
-      free.findLastIndex((seat) => seat.shape === shape && !seat.stream?.doubt),
+      free.findIndex(({ stream }) => stream?.unconfirmed === request),
+      free.findLastIndex((slot) => slot.shape === shape && !slot.stream?.unconfirmed),
     ].find((index) => index >= 0);
     if (best !== undefined) return free.splice(best, 1)[0]!;
     if (this.spare === 0 || !mayGrow) return free.shift() ?? new Promise((resolve) => waiting.push(resolve));
@@ -75,11 +75,11 @@ class Seats {
     return {};
   }
 
-  giveBack(table: string, seat: Seat): void {
+  release(table: string, slot: Slot): void {
     const { free, waiting } = this.tables.get(table)!;
     const next = waiting.shift();
-    if (next) next(seat);
-    else free.push(seat);
+    if (next) next(slot);
+    else free.push(slot);
   }
 
   abandon(): void {
@@ -91,30 +91,30 @@ class Seats {
 export class BufferedStreams implements Appender {
   private readonly options: BufferedStreamsOptions;
   private readonly streams = new Map<string, Stream>();
-  private seats: Seats;
+  private slots: Slots;
 
   constructor(options: BufferedStreamsOptions) {
     this.options = options;
-    this.seats = new Seats(options.spareStreams);
+    this.slots = new Slots(options.spareStreams);
   }
 
   request(table: TableName, rows: Rows, count: number): Append {
-    const { seats } = this;
+    const { slots } = this;
     const path = tablePath(table);
     const request = {};
     let last: Stream | undefined;
     return {
       send: async () => {
-        if (seats.isAbandoned) return { failure: GIVEN_UP };
-        const seat = await seats.take(path, rows.shape, request, this.options.allowance.hasRoom);
+        if (slots.isAbandoned) return { failure: GIVEN_UP };
+        const slot = await slots.take(path, rows.shape, request, this.options.allowance.hasRoom);
         try {
-          const failure = seats.isAbandoned ? undefined : await this.provideStream(path, seat);
-          if (failure || seats.isAbandoned) return { failure: failure ?? GIVEN_UP };
-          seat.shape = rows.shape;
-          last = seat.stream!;
+          const failure = slots.isAbandoned ? undefined : await this.provideStream(path, slot);
+          if (failure || slots.isAbandoned) return { failure: failure ?? GIVEN_UP };
+          slot.shape = rows.shape;
+          last = slot.stream!;
           return await this.append(last, request, rows, count);
         } finally {
-          seats.giveBack(path, seat);
+          slots.release(path, slot);
         }
       },
       blameStream: () => {
@@ -130,15 +130,15 @@ export class BufferedStreams implements Appender {
   }
 
   abandon(): void {
-    this.seats.abandon();
-    this.seats = new Seats(this.options.spareStreams);
+    this.slots.abandon();
+    this.slots = new Slots(this.options.spareStreams);
     this.streams.clear();
     this.options.connections.cancelAll();
   }
 
   /** Leaves the streams whose rows are all visible to the next worker, so that a rollout opens no new ones. */
   async handOver(): Promise<void> {
-    const idle = [...this.seats.tables.values()]
+    const idle = [...this.slots.tables.values()]
       .flatMap(({ free }) => free.flatMap(({ stream }) => stream ?? []))
       .filter(({ rows, published, isDead }) => rows === published && !isDead);
     this.abandon();
@@ -147,42 +147,43 @@ export class BufferedStreams implements Appender {
     );
   }
 
-  private async provideStream(path: string, seat: Seat): Promise<Failure | undefined> {
+  private async provideStream(path: string, slot: Slot): Promise<Failure | undefined> {
     const { channels, allowance } = this.options;
-    const old = seat.stream;
+    const old = slot.stream;
     if (old && !old.isDead && allowance.clock.now() - old.usedAt < MAX_STREAM_IDLE_MS) return undefined;
     if (old) this.streams.delete(old.name);
-    seat.stream = undefined;
+    slot.stream = undefined;
 
     const idle = await allowance.take(path);
     if (idle) {
       const { stream: name, rows, usedAt } = idle;
-      seat.stream = { name, rows, published: rows, usedAt, doubt: UNKNOWN };
+      slot.stream = { name, rows, published: rows, usedAt, unconfirmed: UNKNOWN };
     } else {
       // Attempts that fail are paced by the engine, so an outage does not use up the allowance.
-      if (!seat.isPaid) await allowance.pay();
-      seat.isPaid = true;
+      if (!slot.isPaid) await allowance.pay();
+      slot.isPaid = true;
       const answer = await createStream(channels, path);
       if ('failure' in answer) return answer.failure;
-      seat.isPaid = false;
-      seat.stream = { name: answer.reply.name, rows: 0, published: 0, usedAt: allowance.clock.now() };
+      slot.isPaid = false;
+      slot.stream = { name: answer.reply.name, rows: 0, published: 0, usedAt: allowance.clock.now() };
     }
-    this.streams.set(seat.stream.name, seat.stream);
+    this.streams.set(slot.stream.name, slot.stream);
     return undefined;
   }
 
   private async append(stream: Stream, request: object, rows: Rows, count: number): Promise<Appended> {
     const answer = await this.options.connections.append(stream.name, rows, stream.rows);
-    if ('reply' in answer || (answer.failure.code === 'ALREADY_EXISTS' && stream.doubt === request)) {
+    if ('reply' in answer || (answer.failure.code === 'ALREADY_EXISTS' && stream.unconfirmed === request)) {
       stream.rows += count;
       stream.usedAt = this.options.allowance.clock.now();
-      stream.doubt = undefined;
+      stream.unconfirmed = undefined;
       const schemaChanged = 'reply' in answer && answer.reply.updatedSchema !== undefined;
       return { schemaChanged, receipt: { stream: stream.name, rows: stream.rows } };
     }
     const { failure } = answer;
     const { code } = failure;
-    if (isTransient(failure)) stream.doubt = (stream.doubt ?? request) === request ? request : UNKNOWN;
+    if (isTransient(failure))
+      stream.unconfirmed = (stream.unconfirmed ?? request) === request ? request : UNKNOWN;
     // A stream that has died while idle may say so with no more than this code. On a new one it has another cause.
     const mayBeDead = code === 'FAILED_PRECONDITION';
     const isUnusable = isStreamGone(failure) || code === 'ALREADY_EXISTS' || code === 'OUT_OF_RANGE';

@@ -6,7 +6,7 @@ import { type AppendAnswer, Connection } from './connection.ts';
 
 /** One call carries about 10 MB a second, so a table whose calls all have this much to do gets another. */
 const BUSY_BYTES = 2 * 1024 * 1024;
-const LEAST_PATIENCE_MS = 1000;
+const MIN_SILENCE_MS = 1000;
 const EVICTED = 'No answer came, and another table needed the connection. See bigquery.maxConnections.';
 
 export class ConnectionPool {
@@ -20,7 +20,7 @@ export class ConnectionPool {
    * How long a call may be silent while others wait for its slot. It grows with each eviction and follows the time
    * that answers take, so that calls on a slow link do not evict each other for ever.
    */
-  private patienceMs = LEAST_PATIENCE_MS;
+  private maxSilenceMs = MIN_SILENCE_MS;
   private evictionTimer: NodeJS.Timeout | undefined;
 
   constructor(channels: Channels, limit: number) {
@@ -51,7 +51,7 @@ export class ConnectionPool {
 
   private connect(stream: string, shape: string, replaced: readonly Connection[]): Connection {
     const connection = new Connection(this.channels, stream, shape, (waitedMs) => {
-      this.patienceMs = Math.max(LEAST_PATIENCE_MS, 4 * waitedMs, this.patienceMs / 2);
+      this.maxSilenceMs = Math.max(MIN_SILENCE_MS, 4 * waitedMs, this.maxSilenceMs / 2);
       this.makeRoom();
     });
     const siblings = (this.byStream.get(stream) ?? new Set()).add(connection);
@@ -74,17 +74,17 @@ export class ConnectionPool {
     const wanted = [...this.all].filter(({ retired }) => !retired);
     const excess = Math.max(0, wanted.length - this.limit);
     for (const connection of wanted.filter(({ idle }) => idle).slice(0, excess)) connection.retire();
-    if (!this.evictionTimer) this.evictionTimer = setTimeout(() => this.evict(), LEAST_PATIENCE_MS).unref();
+    if (!this.evictionTimer) this.evictionTimer = setTimeout(() => this.evict(), MIN_SILENCE_MS).unref();
   }
 
   /** Frees slots for the connections that still wait: silent calls are cancelled, and busy ones end their turn. */
   private evict(): void {
-    const deadline = performance.now() - this.patienceMs;
+    const deadline = performance.now() - this.maxSilenceMs;
     const evicted = [...this.all]
       .filter(({ silentSince }) => silentSince < Infinity)
       .sort((a, b) => a.silentSince - b.silentSince)
       .slice(0, Math.max(0, this.all.size - this.limit));
-    if (evicted.some(({ silentSince }) => silentSince < deadline)) this.patienceMs *= 2;
+    if (evicted.some(({ silentSince }) => silentSince < deadline)) this.maxSilenceMs *= 2;
     for (const connection of evicted) {
       if (connection.silentSince < deadline) connection.cancel({ code: 'DEADLINE_EXCEEDED', words: EVICTED });
       else connection.retire();

@@ -25,7 +25,7 @@ const IDLE_MS = 60_000;
 const CLOSING_MS = 2000;
 /** For this long after its start, a call's view of the table counts as current. */
 const FRESH_MS = 5000;
-const BEHIND_A_FAILURE: Failure = {
+const UNANSWERED: Failure = {
   code: 'UNAVAILABLE',
   words: 'The connection ended before the answer came.',
 };
@@ -48,7 +48,7 @@ export class Connection {
   private channel: GrpcChannel | undefined;
   private call: GrpcCall | undefined;
   private isFirstRequest = true;
-  private quietTimer: NodeJS.Timeout | undefined;
+  private idleTimer: NodeJS.Timeout | undefined;
   private markEnded = (): void => {};
 
   constructor(channels: Channels, stream: string, shape: string, onAnswer: (waitedMs: number) => void) {
@@ -73,7 +73,7 @@ export class Connection {
         { ...metadata, ':path': APPEND_ROWS.path },
         {
           onMessage: (message) => this.answer(answerOf(APPEND_ROWS.deserialize(message))),
-          onEnd: (status) => this.finish(status.code === 'OK' ? BEHIND_A_FAILURE : failureOfCall(status)),
+          onEnd: (status) => this.finish(status.code === 'OK' ? UNANSWERED : failureOfCall(status)),
         },
       );
       for (const pending of this.pending) this.write(this.call, pending);
@@ -87,7 +87,7 @@ export class Connection {
   append(rows: Rows, offset: number | undefined): Promise<AppendAnswer> {
     const request = appendRequest(rows, offset, this.isFirstRequest ? this.stream : undefined);
     this.isFirstRequest = false;
-    clearTimeout(this.quietTimer);
+    clearTimeout(this.idleTimer);
     return new Promise((resolve, reject) => {
       const pending = { request, resolve, reject };
       this.pending.push(pending);
@@ -99,8 +99,8 @@ export class Connection {
   retire(): void {
     this.retired = true;
     if (!this.idle || !this.call) return;
-    clearTimeout(this.quietTimer);
-    this.quietTimer = setTimeout(() => this.cancel(GIVEN_UP), CLOSING_MS).unref();
+    clearTimeout(this.idleTimer);
+    this.idleTimer = setTimeout(() => this.cancel(GIVEN_UP), CLOSING_MS).unref();
     this.call.end();
   }
 
@@ -131,7 +131,7 @@ export class Connection {
     this.settle(answer);
     if (this.retired || this.channel!.goingAway || ('failure' in answer && this.mayBeAtFault(answer.failure)))
       this.retire();
-    else if (this.idle) this.quietTimer = setTimeout(() => this.retire(), IDLE_MS).unref();
+    else if (this.idle) this.idleTimer = setTimeout(() => this.retire(), IDLE_MS).unref();
     this.onAnswer(waitedMs);
   }
 
@@ -149,10 +149,9 @@ export class Connection {
   private finish(failure: Failure): void {
     this.retired = true;
     this.call = undefined;
-    clearTimeout(this.quietTimer);
+    clearTimeout(this.idleTimer);
     this.settle({ failure });
-    while (!this.idle)
-      this.settle({ failure: failure.code === 'INVALID_ARGUMENT' ? BEHIND_A_FAILURE : failure });
+    while (!this.idle) this.settle({ failure: failure.code === 'INVALID_ARGUMENT' ? UNANSWERED : failure });
     this.markEnded();
   }
 }

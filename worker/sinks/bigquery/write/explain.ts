@@ -2,7 +2,7 @@
 import { Fault } from '../../../runtime/fault.ts';
 import { permissionDenied, requestRefused, unauthenticated } from '../../../google/access.ts';
 import type { RestClient } from '../../../google/rest.ts';
-import { holds } from '../../../google/tables.ts';
+import { hasPermission } from '../../../google/tables.ts';
 import { formatTable, type TableName } from '../../../google/table.ts';
 import { isTransient } from './appender.ts';
 import type { Failure } from './wire.ts';
@@ -20,7 +20,7 @@ export function isUnknownColumn({ storageCode, words }: Failure): boolean {
 async function explainDenial(words: string, table: TableName, rest: RestClient): Promise<Fault> {
   if (/billing|free tier|is disabled|organization's policy/i.test(words.replace(/projects\/[^']*/g, '')))
     return requestRefused('PERMISSION_DENIED', words);
-  if (!(await holds(rest, UPDATE_DATA, table)))
+  if (!(await hasPermission(rest, UPDATE_DATA, table)))
     return permissionDenied(rest.identity, UPDATE_DATA, table, words, 'table');
   return new Fault(
     'PermissionDenied',

@@ -148,7 +148,7 @@ function areAllSet(cells: Int32Array, offset: number): boolean {
 }
 
 /** Fills `definitions` and `present`, and gives the used part of the latter. `level` is that of a value. */
-function sortOut(
+function fillDefinitions(
   { cells, definitions, present }: Slots,
   offset: number,
   level: number,
@@ -167,7 +167,7 @@ function sortOut(
 
 function writePiece(field: Field, slots: Slots, offset: number, level: number, to: number): number {
   const { cells, repetitions, definitions } = slots;
-  const present = areAllSet(cells, offset) ? cells : sortOut(slots, offset, level, field.required);
+  const present = areAllSet(cells, offset) ? cells : fillDefinitions(slots, offset, level, field.required);
   view.setInt32(to, cells.length, true);
   view.setInt32(to + 4, cells.length - present.length, true);
   to = closePart(to + 8, repetitions ? writeRuns(repetitions, to + 12) : to + 12);

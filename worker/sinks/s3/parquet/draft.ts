@@ -9,16 +9,16 @@ import { partitionKey } from '../../../state/position.ts';
 import { folderSeconds, parquetKey, parquetMetadata } from '../layout.ts';
 import { Spool, spoolOf } from '../spool.ts';
 import { PARQUET_TYPE, type Uploader } from '../uploader.ts';
-import { emptyParquet, parquetFile, ROW_GROUP_BYTES, SECTION_BYTES, type Stretch } from './file.ts';
-import { bySource, type Folder, strayFolders } from './folders.ts';
+import { emptyParquet, parquetFile, ROW_GROUP_BYTES, SECTION_BYTES, type Extent } from './file.ts';
+import { bySource, type Folder, outlierFolders } from './folders.ts';
 import type { ParquetTable } from './table.ts';
 
 interface Rows extends Folder {
   readonly group: number;
   messages: number;
   rows: number;
-  /** The start and the end of each stretch of the spool that holds its batches. */
-  readonly stretches: number[];
+  /** The start and the end of each extent of the spool that holds its batches. */
+  readonly extents: number[];
 }
 
 export const PASS_BYTES = 1024 * 1024;
@@ -43,7 +43,7 @@ export class ParquetDraft implements Draft {
   private readonly table: ParquetTable;
   private readonly spool = new Spool({ isBody: false });
   private readonly folders = new Map<string, Rows>();
-  private strays = new Set<Rows>();
+  private outliers = new Set<Rows>();
   private body: Spool | undefined;
 
   constructor(uploader: Uploader, table: ParquetTable) {
@@ -82,13 +82,13 @@ export class ParquetDraft implements Draft {
         groups[index] = folder.group;
       }
       folder.rows += indexes.length;
-      const { stretches } = folder;
+      const { extents } = folder;
       const isAdjacent =
-        stretches.at(-1) === spool.length && spool.length + bytes.length - stretches.at(-2)! <= SECTION_BYTES;
-      if (isAdjacent) stretches.pop();
-      else stretches.push(spool.length);
+        extents.at(-1) === spool.length && spool.length + bytes.length - extents.at(-2)! <= SECTION_BYTES;
+      if (isAdjacent) extents.pop();
+      else extents.push(spool.length);
       spool.append(bytes);
-      stretches.push(spool.length);
+      extents.push(spool.length);
       recycle(new Uint8Array(bytes.buffer));
     }
     return { groups, rejected };
@@ -97,9 +97,9 @@ export class ParquetDraft implements Draft {
   plan(): number[][] {
     const { timeColumn, rotation } = this.uploader.s3;
     const folders = [...this.folders.values()];
-    if (timeColumn !== undefined) this.strays = strayFolders(folders, rotation.maxSmallObjects);
-    const own = folders.filter((folder) => !this.strays.has(folder)).map((folder) => [folder]);
-    return [...own, ...bySource(this.strays)].map((file) => file.map(({ group }) => group));
+    if (timeColumn !== undefined) this.outliers = outlierFolders(folders, rotation.maxSmallObjects);
+    const own = folders.filter((folder) => !this.outliers.has(folder)).map((folder) => [folder]);
+    return [...own, ...bySource(this.outliers)].map((file) => file.map(({ group }) => group));
   }
 
   async finish(groups: readonly number[]): Promise<File> {
@@ -108,10 +108,10 @@ export class ParquetDraft implements Draft {
     const all = [...this.folders.values()];
     const folders = groups.map((group) => all[group]!);
     const { first, millis } = folders[0]!;
-    const key = parquetKey(s3, consumer, first, this.strays.has(folders[0]!) ? null : millis);
+    const key = parquetKey(s3, consumer, first, this.outliers.has(folders[0]!) ? null : millis);
     const rows = folders.reduce((sum, folder) => sum + folder.rows, 0);
     const { schema } = this.table;
-    const chunks = parquetFile(schema, this.stretchesOf(folders), compressionOf(s3));
+    const chunks = parquetFile(schema, this.extentsOf(folders), compressionOf(s3));
     this.body?.close();
     const body = (this.body = await oneAtATime.run(() => spoolOf(chunks, release)));
     const claim = { bucket: s3.bucket, key, empty: emptyParquet(schema).toString('base64') };
@@ -129,16 +129,16 @@ export class ParquetDraft implements Draft {
     const key = `${partitionKey(page.source)} ${millis}`;
     if (!folders.has(key)) {
       const first = { source: page.source, ...page.mark(indexes[place]!) };
-      folders.set(key, { group: folders.size, first, millis, messages: 0, rows: 0, stretches: [] });
+      folders.set(key, { group: folders.size, first, millis, messages: 0, rows: 0, extents: [] });
     }
     return folders.get(key)!;
   }
 
-  private *stretchesOf(folders: readonly Rows[]): Generator<Stretch> {
-    for (const { stretches } of folders) {
-      for (let at = 0; at < stretches.length; at += 2) {
-        const start = stretches[at]!;
-        yield { length: stretches[at + 1]! - start, copyTo: (target) => this.spool.read(start, target) };
+  private *extentsOf(folders: readonly Rows[]): Generator<Extent> {
+    for (const { extents } of folders) {
+      for (let at = 0; at < extents.length; at += 2) {
+        const start = extents[at]!;
+        yield { length: extents[at + 1]! - start, copyTo: (target) => this.spool.read(start, target) };
       }
     }
   }

@@ -19,7 +19,7 @@ const { view, bytes } = memory;
 type Compression = ReturnType<typeof compressionOf>;
 
 /** Whole batches, wherever they wait: one of any size, or several that take no more than SECTION_BYTES. */
-export interface Stretch {
+export interface Extent {
   readonly length: number;
   copyTo(target: Uint8Array): void;
 }
@@ -130,9 +130,9 @@ class Pages {
     this.columns = leaves.map(() => []);
   }
 
-  add(section: readonly Stretch[]): void {
+  add(section: readonly Extent[]): void {
     let end = SCRATCH;
-    for (const stretch of section) stretch.copyTo(bytes.subarray(end, (end += stretch.length)));
+    for (const extent of section) extent.copyTo(bytes.subarray(end, (end += extent.length)));
     const cursors: number[] = [];
     for (let at = SCRATCH; at < end; at += view.getInt32(at, true)) {
       this.rows += view.getInt32(at + 4, true);
@@ -176,16 +176,16 @@ class Pages {
   }
 }
 
-function sectionsOf(stretches: Iterable<Stretch>): Stretch[][] {
-  const sections: Stretch[][] = [];
+function sectionsOf(extents: Iterable<Extent>): Extent[][] {
+  const sections: Extent[][] = [];
   let length = Infinity;
-  for (const stretch of stretches) {
-    if (length + stretch.length > SECTION_BYTES) {
+  for (const extent of extents) {
+    if (length + extent.length > SECTION_BYTES) {
       sections.push([]);
       length = 0;
     }
-    sections.at(-1)!.push(stretch);
-    length += stretch.length;
+    sections.at(-1)!.push(extent);
+    length += extent.length;
   }
   return sections;
 }
@@ -206,10 +206,10 @@ export function emptyParquet(schema: ParquetSchema): Buffer {
 /** The bytes of the file, in chunks that the caller may release. Other work gets a turn after each section. */
 export async function* parquetFile(
   schema: ParquetSchema,
-  stretches: Iterable<Stretch>,
+  extents: Iterable<Extent>,
   compression: Compression,
 ): AsyncGenerator<Uint8Array> {
-  const sections = sectionsOf(stretches);
+  const sections = sectionsOf(extents);
   const groups: RowGroup[] = [];
   let position = BigInt(MAGIC.length);
   yield Buffer.from(MAGIC);

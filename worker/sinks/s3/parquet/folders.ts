@@ -19,22 +19,22 @@ function lateness({ first, millis }: Folder): number {
 }
 
 /** The folders that have no object of their own. Of the small ones, those nearest to their time of arrival have. */
-export function strayFolders<Each extends Folder>(
+export function outlierFolders<Each extends Folder>(
   folders: readonly Each[],
   maxSmallObjects: number,
 ): Set<Each> {
-  const strays = new Set(
+  const outliers = new Set(
     folders.filter(({ millis, messages }) => millis === null || messages < FEW_MESSAGES),
   );
-  const plausible = [...strays]
+  const plausible = [...outliers]
     .filter(
       (each) =>
         each.millis !== null && lateness(each) <= PLAUSIBLE_MS.late && -lateness(each) <= PLAUSIBLE_MS.early,
     )
     .sort((a, b) => Math.abs(lateness(a)) - Math.abs(lateness(b)));
   for (const ofSource of bySource(plausible))
-    for (const each of ofSource.slice(0, maxSmallObjects)) strays.delete(each);
-  return strays;
+    for (const each of ofSource.slice(0, maxSmallObjects)) outliers.delete(each);
+  return outliers;
 }
 
 /** The dead letters of a redrive are of any partition, and an object is of one. */

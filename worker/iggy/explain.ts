@@ -24,8 +24,8 @@ export function explainFailure(
   return failure(`the reply cannot be read, as ${error.message}. ${advice.wrongRelease}`);
 }
 
-function whyNoReply({ code, wasCut }: NoReply, attempt: string, options: IggyOptions, of: Advice): string {
-  const { listener, wrongPort } = of;
+function whyNoReply({ code, wasCut }: NoReply, attempt: string, options: IggyOptions, hints: Advice): string {
+  const { listener, wrongPort } = hints;
   // A port that speaks another protocol answers with nonsense, with silence or by hanging up.
   const advice = attempt === LOG_IN ? wrongPort : CHECK_SERVER;
   if (wasCut) return `the connection was cut. ${advice}`;

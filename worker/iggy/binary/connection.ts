@@ -1,12 +1,12 @@
 // One logged-in connection, for one request at a time. The SDK has no deadline to set and no limit on a reply, and
-// after a cut it may wait for ever, so this watches its socket. A link that has failed is never used again.
+// after a cut it may wait for ever, so this watches its socket. A connection that has failed is never used again.
 import { isIP, type Socket } from 'node:net';
 import { checkServerIdentity } from 'node:tls';
 import { IDLE_CONNECTION_MS, NoReply, ReplyTooLarge } from '../../runtime/http.ts';
 import type { IggyCredentials, IggyOptions } from '../client.ts';
-import { describeUser } from '../wording.ts';
+import { describeUser } from '../explain.ts';
 import { ServerError } from './explain.ts';
-import type { Sdk, SdkConnection } from './sdk.ts';
+import type { Sdk, SdkClient } from './sdk.ts';
 import { type Address, openTunnel, proxyFor } from './tunnel.ts';
 
 const DEFAULT_PORT = 8090;
@@ -17,7 +17,7 @@ function usesTls({ url, ca }: IggyOptions): boolean {
   return url.startsWith('iggy+tls:') || ca !== undefined;
 }
 
-export class Link {
+export class Connection {
   /** Why it cannot be used any more. */
   private failure: Error | undefined;
   private interrupt: ((error: Error) => void) | undefined;
@@ -32,7 +32,7 @@ export class Link {
   private readonly ca: Buffer | undefined;
   private readonly closing = new AbortController();
   private server: Address;
-  private client: SdkConnection | undefined;
+  private client: SdkClient | undefined;
 
   constructor(sdk: Sdk, options: IggyOptions, credentials: IggyCredentials, ca: Buffer | undefined) {
     const { hostname, port } = new URL(options.url);
@@ -54,7 +54,7 @@ export class Link {
 
   async logIn(): Promise<void> {
     this.failAfter(this.options.connectTimeoutMs, 'CONNECT_TIMEOUT');
-    const socket = await this.guarded(() => this.connect());
+    const socket = await this.untilFailure(() => this.connect());
     socket.on('close', () => this.fail(new NoReply('ECONNRESET')));
     socket.prependListener('data', (piece: Buffer) => {
       const hasSize = this.replyBytes === 0 && piece.length >= this.sizeAt + 4;
@@ -68,7 +68,7 @@ export class Link {
     this.maxReplyBytes = maxReplyBytes;
     this.replyBytes = 0;
     this.failAfter(this.options.requestTimeoutMs, 'REPLY_TIMEOUT');
-    return (await this.guarded(() => this.client!.sendCommand(code, body))).data;
+    return (await this.untilFailure(() => this.client!.sendCommand(code, body))).data;
   }
 
   close(): void {
@@ -115,13 +115,13 @@ export class Link {
   }
 
   /** The SDK would dial a cluster's leader directly, and it has no option for that. */
-  private redirectThrough(proxy: string, { connection }: SdkConnection): void {
+  private redirectThrough(proxy: string, { connection }: SdkClient): void {
     const redirect = connection.redirect?.bind(connection);
     connection.isConnectedTo = (host, port) => host === this.server.host && port === this.server.port;
     connection.redirect = async (host, port) => {
       this.server = { host, port };
-      const entrance = await openTunnel(proxy, this.server, this.closing.signal);
-      await redirect?.(entrance.host, entrance.port);
+      const listener = await openTunnel(proxy, this.server, this.closing.signal);
+      await redirect?.(listener.host, listener.port);
     };
   }
 
@@ -133,7 +133,7 @@ export class Link {
     );
   }
 
-  private async guarded<Result>(work: () => Promise<Result>): Promise<Result> {
+  private async untilFailure<Result>(work: () => Promise<Result>): Promise<Result> {
     try {
       return await new Promise<Result>((resolve, reject) => {
         if (this.failure !== undefined) throw this.failure;

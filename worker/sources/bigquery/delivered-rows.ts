@@ -7,7 +7,7 @@ const POLL = { count: 10_000, maxBytes: 1024 * 1024 };
 /** How far the worker's clock may be from BigQuery's before the search misses rows, and they are sent twice. */
 const CLOCK_SKEW_MICROS = 60_000_000n;
 
-export class Arrivals {
+export class DeliveredRows {
   private readonly total: number;
   /** One bit for each row. */
   private readonly bits: Uint8Array;

@@ -5,7 +5,7 @@ import type { QueryProgress } from '../../state/query-progress.ts';
 import { newestId, provideTarget } from './target.ts';
 import { startOf } from './windows.ts';
 
-type Beginning = Omit<QueryProgress, 'revision'>;
+type FirstProgress = Omit<QueryProgress, 'revision'>;
 
 /** A little under the six months for which BigQuery remembers a job. */
 const JOB_MEMORY_MS = 175 * 24 * 3_600_000;
@@ -13,7 +13,7 @@ const LOST_RUN =
   'Its checkpoints are lost. It goes on at the next time in its schedule, and does not take up a run that was under way.';
 
 /** `evidence` completes "Its checkpoints seem lost, since ...". */
-export function holdBecause({ query }: QueryContext, evidence: string): string {
+export function holdMessage({ query }: QueryContext, evidence: string): string {
   const from = query.cursor ? ', or set cursor.start to where it should go on' : '';
   return `Its checkpoints seem lost, since ${evidence}. It waits, so that nothing is billed or sent twice unasked. To run it from its start, set rerun to any new text${from}.`;
 }
@@ -53,10 +53,10 @@ export function startsAnew({ names, query }: QueryContext, progress: QueryProgre
 
 function afterChange(
   context: QueryContext,
-  fresh: Beginning,
+  fresh: FirstProgress,
   previous: QueryProgress,
   times: number[],
-): Beginning {
+): FirstProgress {
   // An edition that is newer than the checkpoint had records of its own, which are lost. Its jobs are taken up again.
   const isUnrecorded =
     previous.definition === fresh.definition
@@ -86,7 +86,7 @@ export async function firstProgress(
   context: QueryContext,
   location: string,
   previous: QueryProgress | undefined,
-): Promise<Beginning> {
+): Promise<FirstProgress> {
   const { names, query, clock } = context;
   const times = await editionTimes(context, location);
   const edition = times.length;
@@ -114,5 +114,5 @@ export async function firstProgress(
   // Where it has jobs, they are taken up again one by one, for as long as their results last.
   return evidence === undefined
     ? { ...fresh, edition: edition - 1, scheduledAt: 0 }
-    : { ...fresh, held: holdBecause(context, evidence) };
+    : { ...fresh, held: holdMessage(context, evidence) };
 }
