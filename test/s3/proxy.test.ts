@@ -29,7 +29,7 @@ async function failureThrough(proxyUrl, more) {
 
   const s3 = { bucket: 'lake', endpoint: 'https://s3.test', ...more };
   const { spec } = resource.parse({ ...sinkManifest('lake'), kind: 'S3Sink', spec: { iggy: IGGY, s3 } });
-  return new Bucket(spec.s3, spec.retry, mounts).reach('key').catch(({ message }) => message);
+  return new Bucket(spec.s3, spec.retry, mounts).checkReachable('key').catch(({ message }) => message);
 }
 
 test.each([
