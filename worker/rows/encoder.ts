@@ -32,7 +32,7 @@ const { bytes } = memory;
 /** Payloads are loaded this far ahead, so that one call checks the UTF-8 of many. */
 const WINDOW_BYTES = 16 * 1024;
 const WINDOW_MESSAGES = 64;
-/** A columnar pass ends here. Only a single large message takes more. */
+/** A columnar pass ends once its cells take this much. Only a single large message takes more. */
 const PASS_CELL_BYTES = 6 * 1024 * 1024;
 /** A pass also ends once it has decoded this much, so that small payloads which unpack to a lot cannot make it long. */
 const PASS_DECODED_BYTES = 32 * 1024 * 1024;
@@ -51,9 +51,9 @@ export interface Pass<B> {
   readonly rejected: readonly RejectedMessage[];
   /** The paths of keys that have no column, without array positions; at most 100. */
   readonly unknownFields: readonly string[];
-  /** In a table that evolves: whether it should first get the encoder's `newColumns`. */
+  /** Whether a table that evolves should get the encoder's `newColumns` before these batches are sent. */
   readonly wantsColumns: boolean;
-  /** In a table that evolves: the path of each value that went to the extra column. */
+  /** For a table that evolves, this has the path of each value that went to the extra column. */
   readonly collected: readonly string[];
 }
 
@@ -72,16 +72,16 @@ export class RowEncoder<B extends Batch = Batch> {
   private readonly format: Format<B>;
   private sampler: Sampler | undefined;
   /** The messages of the pass that have keys which could get a column. */
-  private novel: { readonly page: Page; readonly index: number }[] = [];
+  private withNewKeys: { readonly page: Page; readonly index: number }[] = [];
   private observe: Observer | undefined;
   private taken = 0;
   private rowCount = 0;
   private decodedBytes = 0;
   private rejected: RejectedMessage[] = [];
-  /** Where INPUT is free. */
+  /** The address of the first free byte of INPUT. */
   private inputEnd = 0;
 
-  /** Throws a SchemaError. */
+  /** Throws a SchemaError if the table does not fit the settings. */
   constructor(layout: Layout<B>, settings: EncoderSettings) {
     const { evolution, remedy, changes } = layout;
     const { routing = {} } = settings;
@@ -97,12 +97,12 @@ export class RowEncoder<B extends Batch = Batch> {
     this.sampler = sampler && sampler.room > 0 ? sampler : undefined;
   }
 
-  /** The columns that the messages of all its passes so far need. */
+  /** Returns the columns that the messages of all passes so far need. */
   newColumns(): NewColumn[] {
     return this.sampler?.columns() ?? [];
   }
 
-  /** From now on, fields without a column stay in the extra column. */
+  /** Stops asking for columns, so that fields without one stay in the extra column. */
   stopGrowing(): void {
     this.sampler = undefined;
   }
@@ -112,7 +112,7 @@ export class RowEncoder<B extends Batch = Batch> {
     this.observe = observe;
     const rejected: RejectedMessage[] = (this.rejected = []);
     this.taken = this.rowCount = this.decodedBytes = this.inputEnd = 0;
-    this.novel = [];
+    this.withNewKeys = [];
     this.reader.begin(decode);
     this.reader.unknown.refusals = undefined;
     this.freeRecords();
@@ -125,9 +125,9 @@ export class RowEncoder<B extends Batch = Batch> {
     }
     rejected.sort((a, b) => a.index - b.index);
     const unknownFields = this.reader.finish();
-    const novel = this.novel.splice(0);
-    for (const { page, index } of novel) this.sampler!.add(page, index, decode);
-    const wantsColumns = novel.length > 0 && this.newColumns().length > 0;
+    const withNewKeys = this.withNewKeys.splice(0);
+    for (const { page, index } of withNewKeys) this.sampler!.add(page, index, decode);
+    const wantsColumns = withNewKeys.length > 0 && this.newColumns().length > 0;
     const collected = this.reader.unknown.collected.splice(0);
     return { taken: this.taken, batches, rejected, unknownFields, wantsColumns, collected };
   }
@@ -137,7 +137,7 @@ export class RowEncoder<B extends Batch = Batch> {
     this.reader.forgetCells();
   }
 
-  /** False if the pass is full. */
+  /** Returns false once the pass is full. */
   private readSlice({ page, indexes }: Slice, maxBytes: number, decode: Decoder): boolean {
     const { format } = this;
     const loader = new PageLoader(page, decode);
@@ -170,7 +170,7 @@ export class RowEncoder<B extends Batch = Batch> {
     return true;
   }
 
-  /** Like `loadWindow`, for neighbours that need no decoding. It copies them all at once, and then moves them apart. */
+  /** Does what `loadWindow` does for neighbours that need no decoding: it copies them at once, then moves them apart. */
   private copyWindow(page: Page, indexes: Int32Array, first: number): number[] | undefined {
     const start = indexes[first]!;
     const from = page.payloadStart(start);
@@ -214,7 +214,7 @@ export class RowEncoder<B extends Batch = Batch> {
     return ends;
   }
 
-  /** False if the message must wait for a pass of its own. */
+  /** Returns false if the message must wait for a pass of its own. */
   private readMessage(loader: PageLoader, index: number, start: number, end: number): boolean {
     const { observe, reader } = this;
     const { unknown } = reader;
@@ -228,7 +228,7 @@ export class RowEncoder<B extends Batch = Batch> {
       const valueBytes = usedCellBytes() - cellsBefore - records.length * this.root.size;
       this.format.add(records, this.taken, end - start + valueBytes);
       this.rowCount += records.length;
-      if (unknown.wantsColumn && this.sampler) this.novel.push({ page: loader.page, index });
+      if (unknown.wantsColumn && this.sampler) this.withNewKeys.push({ page: loader.page, index });
       observe?.onRecords(records, this.taken);
     } catch (error) {
       unknown.collected.length = collectedBefore;
@@ -256,8 +256,8 @@ export class RowEncoder<B extends Batch = Batch> {
     const own = error instanceof Malformed ? error.rejection(start, end) : error.rejection;
     // The scan has unescaped strings in place.
     loader.load(index, start);
-    const isJudged = error instanceof Malformed ? error.at <= end : this.reader.isRaw;
-    const rejection = isJudged ? own : (syntaxProblem(this.rows, start, end) ?? own);
+    const isFinal = error instanceof Malformed ? error.at <= end : this.reader.isRaw;
+    const rejection = isFinal ? own : (syntaxProblem(this.rows, start, end) ?? own);
     if (rejection.cause === 'unknownField')
       this.observe?.onUnknownFields(
         this.reader.unknown.refusals!.map((each) => each.rejection),

@@ -16,12 +16,12 @@ import { TableTarget } from './table/target.ts';
 
 export interface PipelineOptions {
   readonly rows: RowsSpec;
-  /** Undefined for a pattern, whose topics come through `noteTopics`. */
+  /** This is undefined for a topic pattern, whose topics come through `noteTopics`. */
   readonly topics: readonly string[] | undefined;
   readonly mounts: Mounts;
-  /** Stores with one name are one table. */
+  /** Stores that have the same name count as one table. */
   readonly routing: Routing<Place<TableStore>>;
-  /** Where messages are changes. Their order is checked against earlier messages, which are read from Iggy. */
+  /** This is set where messages are database changes. Their order is checked against earlier messages in Iggy. */
   readonly changes?: { readonly spec: ChangesSpec; readonly iggy: EarlierMessages } | undefined;
 }
 
@@ -39,8 +39,8 @@ export class Pipeline implements Pick<
   private readonly routedAt = new WeakMap<Page, number>();
   private topics: readonly string[] = [];
   private needed: TopicTables<TableTarget>;
-  /** The tables and the faults that have been met: at the last look, or by a message since. */
-  private met: Set<TableTarget | Fault>;
+  /** The tables and faults that `open` last found, and those that messages have reached since. */
+  private reached: Set<TableTarget | Fault>;
 
   constructor({ rows, topics, mounts, routing, changes }: PipelineOptions) {
     this.order = changes && new OrderWatch(rows, changes.spec, changes.iggy);
@@ -66,7 +66,7 @@ export class Pipeline implements Pick<
     };
     this.router = new Router(this.routing, rows, changes?.spec);
     this.needed = tablesOfTopics(this.routing, (this.topics = [...new Set(topics)]));
-    this.met = new Set([...this.needed.tables, ...this.needed.faults.values()]);
+    this.reached = new Set([...this.needed.tables, ...this.needed.faults.values()]);
   }
 
   noteTopics(topics: readonly string[]): void {
@@ -77,7 +77,7 @@ export class Pipeline implements Pick<
   async open(): Promise<readonly Fault[]> {
     const now = performance.now();
     const { tables, faults } = this.needed;
-    this.met = new Set([...tables, ...faults.values()]);
+    this.reached = new Set([...tables, ...faults.values()]);
     const looks = await Promise.allSettled([
       this.decoder(),
       ...[...tables].map(({ table }) => table.encoder(now)),
@@ -94,23 +94,25 @@ export class Pipeline implements Pick<
       : tablesOfTopics(this.routing, [...this.topics, topic]);
     const fault = faults.get(topic);
     if (fault) {
-      this.met.add(fault);
+      this.reached.add(fault);
       throw fault;
     }
     const order = this.order && (await this.order.follow(slice.page, await this.decoder(), isInOrder, known));
     this.routedAt.set(slice.page, performance.now());
     const routed = await this.router.route(slice, this.decoder);
-    for (const target of routed.groups.keys()) this.met.add(target);
+    for (const target of routed.groups.keys()) this.reached.add(target);
     return { ...routed, order };
   }
 
   warnings(): Fault[] {
-    return [...this.met].flatMap((each) => (each instanceof TableTarget && each.table.refusal?.fault) || []);
+    return [...this.reached].flatMap(
+      (each) => (each instanceof TableTarget && each.table.refusal?.fault) || [],
+    );
   }
 
   findings(): ReturnType<Destination['findings']> {
-    const targets = [...this.met].filter((each) => each instanceof TableTarget);
-    const isUnrouted = [...this.needed.faults.values()].some((fault) => this.met.has(fault));
+    const targets = [...this.reached].filter((each) => each instanceof TableTarget);
+    const isUnrouted = [...this.needed.faults.values()].some((fault) => this.reached.has(fault));
     const verdicts = targets.map(({ table }) => table.schemaValid);
     const fields = new Set(targets.flatMap(({ table }) => [...table.unknownFields]));
     const collected = new Map<string, number>();

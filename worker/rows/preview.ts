@@ -7,13 +7,13 @@ export interface Preview {
   /** The table as the worker would leave it before its first message. */
   readonly layout: Layout;
   readonly isNew: boolean;
-  /** Those that the worker would create or add. */
+  /** The columns that the worker would create or add. */
   readonly columns: readonly { readonly name: string; readonly type: string }[];
-  /** What else it would set, each in a few words. */
+  /** The other things that the worker would set, each in a few words. */
   readonly settings: readonly string[];
-  /** One for each right that is missing. */
+  /** There is a fault for each permission that is missing. */
   readonly faults: readonly Fault[];
-  /** The rights that only a write would show. */
+  /** The permissions that only a write could test. */
   readonly unchecked: readonly string[];
 }
 

@@ -11,7 +11,7 @@ import type { Remedy } from './scan/unknown-fields.ts';
 
 /** The rows of one request. */
 export interface Batch {
-  /** A view that has its ArrayBuffer to itself. */
+  /** No other view shares the ArrayBuffer of these bytes. */
   readonly bytes: Uint8Array;
   /** The message of each row, in rising order. All the rows of a message are in one batch. */
   readonly indexes: readonly number[];
@@ -35,18 +35,18 @@ export interface Format<B extends Batch> {
 }
 
 export interface Column extends FieldSpec {
-  /** As the store spells it. */
+  /** The column's type, as the store spells it. */
   readonly type: string;
-  /** The store computes it, and takes no value for it. */
+  /** Whether the store computes the column, and so takes no value for it. */
   readonly computed: boolean;
-  /** It is sent even where the sink never sets it, as when its default is not wanted. */
+  /** Whether the column is sent even if the sink never sets it, as when its default is not wanted. */
   readonly isAlwaysSent?: boolean;
-  /** Why it cannot be written: whole sentences that name it. */
+  /** Whole sentences that name the column and say why it cannot be written. */
   readonly problems: readonly string[];
 }
 
 export interface Evolution<B extends Batch = Batch> extends EvolveSpec {
-  /** The table as it would be with these columns. It changes nothing in the store. */
+  /** Returns the layout that the table would have with these columns, and changes nothing in the store. */
   extended(columns: readonly NewColumn[]): Layout<B>;
 }
 
@@ -56,14 +56,14 @@ export interface Layout<B extends Batch = Batch> {
   readonly columns: readonly Column[];
   /** What is wrong with the table as a whole. */
   readonly problems: readonly string[];
-  /** The types that hold whatever the sink itself puts into a column of some kind, the usual one first. */
+  /** For each kind of value that the sink itself writes, this has the types that hold it, the usual one first. */
   readonly types: Partial<Record<Kind, readonly string[]>>;
   readonly remedy: Remedy;
-  /** For a table that gets a column for each new field. Its store has `growth`. */
+  /** This is set if the table gets a column for each new field. The store must then have `growth`. */
   readonly evolution?: Evolution<B> | undefined;
-  /** For a table that follows changes. `columns` then ends in those for a change's type and sequence number. */
+  /** This is set if the table follows changes. `columns` then ends with a change's type and sequence number. */
   readonly changes?: MirrorSpec | undefined;
-  /** The statement that adds a column. */
+  /** Returns the statement that adds a column. */
   addColumn(name: string, type: string): string;
   /** The root's children are the columns that are written. */
   format(root: Field): Format<B>;
@@ -80,7 +80,7 @@ export interface RowRefusal {
 
 /** The table as it was when a request was encoded. `since` is a moment of `performance.now()`. */
 export interface EncodedTable {
-  /** Nothing more is encoded until the table has been read again. */
+  /** Marks the table as changed, so that nothing more is encoded until it has been read again. */
   noteChange(): void;
   /** Whether a read at or after `since` finds the table unchanged. Rejects with a Fault. */
   isCurrent(since: number): Promise<boolean>;
@@ -90,9 +90,9 @@ export interface EncodedTable {
 
 /** How a store adds the columns that messages need. */
 export interface Growth<Table> {
-  /** The time until the table, as it was last described, may be changed again. */
+  /** Returns how long to wait before the table, as it was last described, may be changed again. */
   waitMs(): number;
-  /** Adds them unless the table is no longer as described. Says why, if the store finds them invalid. Rejects with a Fault. */
+  /** Adds the columns unless the table has changed. Gives the store's reason if it refuses them, or throws a Fault. */
   add(table: Table, columns: readonly NewColumn[]): Promise<string | undefined>;
 }
 
@@ -103,15 +103,15 @@ export interface TableStore<Table = unknown, B extends Batch = Batch> {
   describe(): Promise<Table>;
   layout(table: Table): Layout<B>;
   readonly growth?: Growth<Table>;
-  /** Its outcomes name rows by their place in the batch. Its calls may reject with a Fault, which must mean that nothing was stored. */
+  /** The outcomes name rows by their place in the batch. A call may reject with a Fault only if nothing was stored. */
   request(batch: B, table: EncodedTable): Pick<WriteRequest, 'send' | 'dryRun'>;
 }
 
-/** For commands that take a table from a JSON file instead of a server. */
+/** Commands use this to read a table from a JSON file instead of a server. */
 export interface TableFile<Spec> {
   /** What the file should hold. */
   readonly origin: string;
-  /** The same, from a spec that declares its table. */
+  /** Returns what the file would hold, if the spec declares its table. */
   declared?(spec: Spec): unknown;
   parser(document: unknown, spec: Spec): z.ZodType<Layout>;
 }

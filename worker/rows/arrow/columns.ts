@@ -20,12 +20,12 @@ const PLACEHOLDERS: Partial<Record<Field['kind'], string>> = {
 
 export interface ArrowSchema {
   readonly fields: readonly Field[];
-  /** As an IPC message. */
+  /** The schema as an IPC message. */
   readonly schema: Uint8Array;
   readonly template: BatchTemplate;
 }
 
-/** Records, and the message of each. */
+/** `indexes` has the message of each record. */
 export interface Group {
   readonly records: number[];
   readonly indexes: number[];
@@ -75,7 +75,7 @@ class BodyWriter {
     }
   }
 
-  /** Where the next buffer starts, if it has room for this much. */
+  /** Returns where the next buffer starts, after checking that `size` bytes fit there. */
   private open(size: number): number {
     if (this.at + size > this.limit) throw new BodyFull();
     return this.at;
@@ -171,7 +171,7 @@ function bitmapBytes(records: Int32Array): number {
   return (records.length + 7) >> 3;
 }
 
-/** The upper halves of both numbers stay zero. Returns the next entry. */
+/** Writes two 64-bit numbers whose upper halves stay zero, and returns the address of the next entry. */
 function writeEntry(at: number, first: number, second: number): number {
   view.setInt32(at, first, true);
   view.setInt32(at + 8, second, true);
@@ -200,7 +200,7 @@ function writeBatch(
   return writer.at;
 }
 
-/** What a value takes in a batch even where it is NULL. */
+/** Returns the bytes that a value takes in a batch even if it is NULL. */
 export function fixedBytes(field: Field): number {
   if (field.kind === 'struct' || field.kind === 'range')
     return field.children.reduce((sum, child) => sum + fixedBytes(child), 1 / 8);

@@ -72,7 +72,7 @@ function arrowType(builder: Builder, { kind, decimal, nanoseconds }: Field): [ty
   }
 }
 
-/** As Google's own writers do, it marks exactly the REQUIRED columns as not nullable. */
+/** Exactly the REQUIRED columns are marked as not nullable, as in Google's own writers. */
 function arrowFields(builder: Builder, fields: readonly Field[]): number {
   const offsets = fields.map((field) => {
     const isElement = field.parent?.kind === 'list';
@@ -91,7 +91,7 @@ function arrowFields(builder: Builder, fields: readonly Field[]): number {
   return builder.endVector();
 }
 
-/** 0xFFFFFFFF, the metadata's length, and the metadata. `bodyLength` is where that number lies, from the end. */
+/** Frames metadata with 0xFFFFFFFF and its length. `bodyLength` is the distance of that field from the end. */
 function encapsulate(builder: Builder, type: number, header: number): { bytes: Buffer; bodyLength: number } {
   builder.startObject(4);
   builder.addFieldInt64(3, 0n, -1n);

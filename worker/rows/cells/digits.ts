@@ -9,13 +9,13 @@ const LETTER_T = 0x54;
 const LETTER_Z = 0x5a;
 const BILLION = 1e9;
 
-/** Each number from 0000 to 9999 as four bytes. */
+/** Holds each number from 0000 to 9999 as four ASCII digits. */
 const FOURS = new Int32Array(10_000).map((_, value) => {
   const digit = (place: number): number => ZERO + (((value / place) | 0) % 10);
   return digit(1000) | (digit(100) << 8) | (digit(10) << 16) | (digit(1) << 24);
 });
 
-/** The last `count` digits, at most four, of a number under 10,000. */
+/** Writes the last `count` digits, at most four, of a number under 10,000. */
 function writeFew(value: number, count: number, to: number): number {
   view.setInt32(to, FOURS[value]! >> (32 - 8 * count), true);
   return to + count;
@@ -28,14 +28,14 @@ function writeNine(value: number, to: number): number {
   return writeFew(value - high * 10_000, 4, to + 5);
 }
 
-/** A whole number from 0 to under a billion. */
+/** Writes a whole number from 0 to under a billion. */
 function writeSmall(value: number, to: number): number {
   if (value < 10_000) return writeFew(value, value < 10 ? 1 : value < 100 ? 2 : value < 1000 ? 3 : 4, to);
   const high = (value / 10_000) | 0;
   return writeFew(value - high * 10_000, 4, writeSmall(high, to));
 }
 
-/** A point and a multiple of `step` digits, as few as say all, but at least one such group. */
+/** Writes a point and the fewest digits that keep the value, in at least one group of `step` digits. */
 export function writeFraction(billionths: number, to: number, step = 1): number {
   view.setUint8(to, POINT);
   let digits = writeNine(billionths, to + 1) - to - 1;
@@ -43,7 +43,7 @@ export function writeFraction(billionths: number, to: number, step = 1): number 
   return to + 1 + Math.ceil(digits / step) * step;
 }
 
-/** The signed 64 bits at `address`. */
+/** Writes the signed 64-bit integer at `address`. */
 export function writeInteger(address: number, to: number): number {
   let low = view.getInt32(address, true);
   let rounded = view.getInt32(address + 4, true) * 2 ** 32 + (low >>> 0);
@@ -64,7 +64,7 @@ export function writeInteger(address: number, to: number): number {
   return writeNine(rest, writeNine((billions - top * BILLION) | 0, writeSmall(top, to)));
 }
 
-/** A finite double, always with a point or an exponent, so that it is not read as an integer. */
+/** Writes a finite double, always with a point or an exponent, so that it is not read as an integer. */
 export function writeFloat(value: number, to: number): number {
   if (value < 0 || Object.is(value, -0)) view.setUint8(to++, MINUS);
   const size = Math.abs(value);
@@ -106,7 +106,7 @@ export function writeDateTime(seconds: number, to: number): number {
   return writeTimeOfDay((seconds - days * 86_400) | 0, to + 1);
 }
 
-/** RFC 3339 in UTC, without quotes. `step` is that of `writeFraction`. */
+/** Writes RFC 3339 in UTC, without quotes. The fraction has a multiple of `step` digits. */
 export function writeTimestamp(seconds: number, nanos: number, to: number, step = 1): number {
   to = writeDateTime(seconds, to);
   if (nanos > 0) to = writeFraction(nanos, to, step);

@@ -2,7 +2,7 @@
 
 /** Multiplying by this splits a double into two halves whose products are exact. */
 const SPLITTER = 2 ** 27 + 1;
-/** As a share of the quotient: far more than the correction can be off, and far less than its last digit. */
+/** This share of the quotient is far more than the correction's error, and far less than the last digit. */
 const MARGIN = 2 ** -90;
 
 function upperHalf(value: number): number {
@@ -10,7 +10,7 @@ function upperHalf(value: number): number {
   return scaled - (scaled - value);
 }
 
-/** What `a * b` loses by rounding, by Dekker's method. */
+/** Returns what `a * b` loses by rounding, by Dekker's method. */
 function productError(a: number, b: number): number {
   const upperA = upperHalf(a);
   const upperB = upperHalf(b);

@@ -40,20 +40,20 @@ export interface Span {
 export interface FieldSpec {
   readonly name: string;
   readonly kind: Kind;
-  /** It is never NULL. */
+  /** Whether the field is never NULL. */
   readonly required?: boolean;
-  /** The destination has a value for it where the message has none. */
+  /** Whether the destination has a value for the field where the message has none. */
   readonly hasDefault?: boolean;
   /** A struct's fields, a range's start and end, or a list's one element. */
   readonly children?: readonly FieldSpec[];
-  /** In code points for text, and in bytes for bytes. */
+  /** The limit counts code points for text, and bytes for bytes. */
   readonly maxLength?: number | undefined;
   readonly decimal?: DecimalType;
-  /** A timestamp that will be sent as 64 bits of nanoseconds, and so has a narrower range. */
+  /** Whether a timestamp is sent as 64 bits of nanoseconds, and so has a narrower range. */
   readonly nanoseconds?: boolean;
-  /** JSON in which every number that is written as an integer must fit a signed 64 bits. */
+  /** Whether every integer inside this JSON field must fit a signed 64 bits. */
   readonly signedJson?: boolean;
-  /** Nobody has declared its type, so it may neither reject a message nor lose a digit. */
+  /** Whether Sluice chose the field's type. Such a field may neither reject a message nor lose a digit. */
   readonly isInferred?: boolean;
 }
 
@@ -64,12 +64,12 @@ export function foldCase(name: string): string {
   return name.toLowerCase();
 }
 
-/** One class for every kind, so that the scanner sees objects of one shape. */
+/** Every kind has this one class, so that V8 sees objects of one shape in the scanner. */
 export class Field {
   readonly name: string;
   readonly kind: Kind;
   readonly isNumeric: boolean;
-  /** Its cell holds the start and the end of some bytes. */
+  /** Whether the field's cell holds the start and the end of some bytes. */
   readonly isSpan: boolean;
   readonly required: boolean;
   readonly hasDefault: boolean;
@@ -78,37 +78,37 @@ export class Field {
   readonly nanoseconds: boolean;
   readonly signedJson: boolean;
   readonly isInferred: boolean;
-  /** It is inferred, and keeps a time or a list of times to the microsecond. */
+  /** Whether the field is inferred, and keeps a time or a list of times to the microsecond. */
   readonly isInferredTime: boolean;
   readonly parent: Field | undefined;
   readonly children: readonly Field[];
-  /** Of a list, its child; of any other field, itself. */
+  /** A list's element is its child. Any other field is its own element. */
   readonly element: Field;
   /** The children for which a message must give a value. */
   mandatory: readonly Field[];
   readonly offset: number;
   readonly size: number;
-  /** The number of objects and arrays around its value. */
+  /** The number of objects and arrays around the field's value. */
   readonly depth: number;
-  /** Of a list: the index of the element being read, which a rejection names. */
+  /** A list keeps the index of the element being read here, so that a rejection can name it. */
   position = 0;
   /** What the sink's settings say about ambiguous values. */
   format: ValueFormat | undefined = undefined;
   dateOrder: RowsSpec['dateOrder'] = undefined;
   timeZone: string | undefined = undefined;
   nullValues: readonly Buffer[] | undefined = undefined;
-  /** Whether a value that it cannot hold goes to the extra column, and leaves it NULL. */
+  /** Whether a value that the field cannot hold goes to the extra column, and leaves the field NULL. */
   collects = false;
   isHashed = false;
-  /** Of a struct: some object has had two keys for one of its inferred fields. */
-  hasRivalKeys = false;
-  /** Its position among the columns that the spec fills from a path, a header or a constant, or -1. */
+  /** Whether some object has had two keys for one inferred field of this struct. */
+  hasCollidingKeys = false;
+  /** The field's index among the columns that the spec fills from a path, a header or a constant, or else -1. */
   source = -1;
-  /** The last name in the path of its source. */
+  /** The last name in the path that fills the field. */
   sourceKey: string | undefined = undefined;
   /** The children that have a source, or are structs around a field that has. */
   assigned: readonly Field[] = [];
-  /** The finest unit among the epoch numbers that it has had, as a power of ten. It is 0 while all were seconds. */
+  /** The finest unit among the field's epoch numbers so far, as a power of ten. It is 0 while all were seconds. */
   finestEpoch = 0;
   private readonly byName: ReadonlyMap<string, Field> | undefined;
 
@@ -148,7 +148,7 @@ export class Field {
       : undefined;
   }
 
-  /** Whether a record leaves it to the store's default. A REQUIRED column has no NULL to take instead. */
+  /** Whether a record leaves this field to the store's default. A REQUIRED column does so for a null too. */
   takesDefault(record: number): boolean {
     if (!this.hasDefault) return false;
     const state = stateOf(record + this.offset);
@@ -164,12 +164,12 @@ export class Field {
     }
   }
 
-  /** In any letter case. */
+  /** Finds a child by its name in any letter case. */
   child(name: string): Field | undefined {
     return this.byName?.get(foldCase(name));
   }
 
-  /** Such as `items[1].qty` for the value being read, or `items.qty` without positions. */
+  /** Returns a path such as `items[1].qty` for the value being read, or `items.qty` without positions. */
   path(positions = true): string {
     const { parent } = this;
     if (parent?.kind === 'list') return parent.path(positions) + (positions ? `[${parent.position}]` : '');
@@ -218,7 +218,7 @@ export function keepScratch(end: number): Span {
   return { start, end: start + end - SCRATCH };
 }
 
-/** Of a cell that holds a date or a time: whole seconds since 1970. */
+/** Returns the whole seconds since 1970 of a cell that holds a date or a time. */
 export function secondsOf(cell: number): number {
   return view.getInt32(cell + 4, true) * 86_400 + view.getInt32(cell + 8, true);
 }

@@ -49,7 +49,7 @@ export function takesEpoch({ kind, format }: Field): boolean {
   );
 }
 
-/** The number last read, as a time. */
+/** Stores the number last read as a time. */
 export function storeEpoch(field: Field, cell: number): string | undefined {
   const { format } = field;
   if (format === undefined)

@@ -10,7 +10,7 @@ const ESCAPES = Array.from({ length: 0x60 }, (_, byte) =>
   Buffer.from(JSON.stringify(String.fromCharCode(byte)).slice(1, -1).padEnd(8)),
 ).map((text) => ({ head: text.readInt32LE(0), tail: text.readInt32LE(4), length: text.indexOf(SPACE) }));
 
-/** Text that is written again and again, such as a key, four bytes at a time. */
+/** A text that is written again and again, such as a key. It is copied four bytes at a time. */
 export class Literal {
   readonly length: number;
   private readonly words: Int32Array;
@@ -21,7 +21,7 @@ export class Literal {
     Buffer.from(this.words.buffer).write(text);
   }
 
-  /** The caller makes sure of the room. */
+  /** The caller must have checked that there is room. */
   write(to: number): number {
     const { words } = this;
     for (let word = 0; word < words.length; word++) view.setInt32(to + 4 * word, words[word]!, true);

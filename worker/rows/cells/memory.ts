@@ -11,7 +11,7 @@
 const MIB = 1024 * 1024;
 /** Scans and copies move several bytes at a time, and may pass the end of what they work on. */
 const SLACK = 64;
-/** Up to here a loop copies faster than a call does. */
+/** Up to these lengths, a loop copies faster than a call does. */
 const SHORT_TEXT = 256;
 const SHORT_PAYLOAD = 640;
 
@@ -25,16 +25,16 @@ export const OUTPUT = CELLS + CELL_BYTES + SLACK;
 export const OUTPUT_END = OUTPUT + 10 * MIB;
 export const SCRATCH = OUTPUT_END + SLACK;
 export const SCRATCH_BYTES = 2 * MAX_MESSAGE_BYTES;
-/** Eight bytes for one number. */
+/** These eight bytes pass one 64-bit number between functions, which needs no BigInt. */
 export const REGISTER = SCRATCH + SCRATCH_BYTES;
 
 const block = new ArrayBuffer(REGISTER + SLACK);
 export const memory = { view: new DataView(block), bytes: Buffer.from(block) };
 const { view, bytes } = memory;
 
-/** Thrown when cells or output run out. Like a Refusal it is no Error, since a stack trace costs more than many rows. */
+/** This is thrown when a limit on memory is reached. It is no Error, since a stack trace costs more than many rows. */
 export class Full {
-  /** For a message that does not fit even alone. */
+  /** The rejection gives this reason if the message does not fit even alone. */
   readonly reason: string;
 
   constructor(reason: string) {
@@ -54,7 +54,7 @@ export function requestFull(maxBytes: number): Full {
 
 let nextCell = CELLS;
 
-/** The address of `size` zero bytes, which last until `freeCells`. */
+/** Returns the address of `size` zero bytes, which last until `freeCells`. */
 export function allocate(size: number): number {
   const address = nextCell;
   const end = address + ((size + 3) & ~3);
@@ -72,7 +72,7 @@ export function freeCells(): void {
   nextCell = CELLS;
 }
 
-/** Returns where the payload ends. */
+/** Copies a payload to `at`, puts a zero byte after it, and returns its end. */
 export function load(payload: Uint8Array, at: number): number {
   const end = at + payload.length;
   bytes.set(payload, at);
@@ -112,20 +112,20 @@ export function copyShort(start: number, end: number, to: number): void {
   } while ((start += 16) < end);
 }
 
-/** For any length. It too may copy more. */
+/** Copies any length. Like `copyShort`, it may write up to 16 bytes too many. */
 export function copy(start: number, end: number, to: number): void {
   if (end - start <= SHORT_TEXT) copyShort(start, end, to);
   else bytes.copyWithin(to, start, end);
 }
 
-/** Of four bytes of a string: a word whose first marked byte is the first quote, backslash or control character. */
+/** Marks the quotes, backslashes and control characters among four bytes. Only the first mark is reliable. */
 export function specialBytes(word: number): number {
   // A subtraction sets a byte's top bit where the byte was smaller. The first xor moves the quote below the space.
   const borrows = ((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101);
   return borrows & ~word & 0x80808080;
 }
 
-/** Of four bytes read as a little-endian word: the index of the first that has a bit set. */
+/** Returns the index of the first byte that has a bit set, in a little-endian word. */
 export function firstMarkedByte(word: number): number {
   return (31 - Math.clz32(word & (~word + 1))) >> 3;
 }

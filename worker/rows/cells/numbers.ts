@@ -8,7 +8,7 @@ import { Malformed } from './refusal.ts';
 
 const { view, bytes } = memory;
 
-/** The longest exact spelling of a double has about half as many. */
+/** The longest exact spelling of a double has about half this many characters. */
 export const MAX_NUMBER_LENGTH = 2000;
 const TOO_LONG = `a number is longer than the limit of ${MAX_NUMBER_LENGTH} characters`;
 
@@ -17,10 +17,10 @@ const { PLUS, MINUS, POINT, ZERO } = ASCII;
 const LETTER_E = 0x65;
 const WORD = 2 ** 32;
 const SAFE = Number.MAX_SAFE_INTEGER;
-/** All that a double holds exactly. */
+/** A double holds exactly these powers of ten. */
 const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
 const SMALL_POWERS = Int32Array.of(1, 10, 100, 1000, 10_000);
-/** A little under 2^63, by more than a significand can be off. */
+/** This is under 2^63 by more than the error of a significand. */
 const SURELY_INT64 = 9.2e18;
 const INT64: DecimalType = { precision: 19, scale: 0, storedScale: 0, bytes: 8, halfEven: false };
 
@@ -33,9 +33,9 @@ const number = {
   digitsEnd: 0,
   end: 0,
   exponent: 0,
-  /** The digits as a double: exact if it is a safe integer. */
+  /** The digits as a double, which is exact if it is a safe integer. */
   significand: 0.5,
-  /** Their lowest 32 bits, which are what a larger significand has lost. */
+  /** The lowest 32 bits of the digits, which restore what a larger significand has lost. */
   low: 0,
 };
 
@@ -85,7 +85,7 @@ function scanExponent(letter: number): number {
   return at === first ? letter : at;
 }
 
-/** A number in JSON's syntax. */
+/** Skips a number in JSON's syntax, and throws a Malformed for anything else. */
 export function skipNumber(at: number): number {
   const end = scan(at);
   const { start, point } = number;
@@ -116,7 +116,7 @@ function digitCount(): number {
   return number.digitsEnd - number.start - (number.digitsEnd > number.point ? 1 : 0);
 }
 
-/** The digits from index `from` up to `to` as a number, with zeros beyond both ends. At most 15 of them. */
+/** Returns at most 15 digits, from index `from` up to `to`, as a number. Digits beyond both ends count as zeros. */
 function digits(from: number, to: number): number {
   const { start, point } = number;
   const last = Math.min(to, digitCount());
@@ -127,7 +127,7 @@ function digits(from: number, to: number): number {
   return value === 0 ? 0 : value * tenTo(to - last);
 }
 
-/** The index of the first digit at or after `from` that is not zero, or the count of digits. */
+/** Returns the index of the first digit at or after `from` that is not zero, or else the count of digits. */
 function firstNonZero(from: number): number {
   const { start, point } = number;
   const count = digitCount();
@@ -136,7 +136,7 @@ function firstNonZero(from: number): number {
   return Math.min(index, count);
 }
 
-/** The index of the digit that follows the point, once the number is multiplied by ten to the `power`. */
+/** Returns the index of the digit that follows the point, once the number is multiplied by ten to the `power`. */
 function pointIndex(power: number): number {
   return digitCount() + number.exponent + power;
 }
@@ -161,7 +161,7 @@ export function isPadded(): boolean {
   return (view.getUint8(start) === ZERO && point > start + 1) || view.getUint8(start - 1) === PLUS;
 }
 
-/** The text of the number, without its sign. */
+/** Returns the text of the number last read, without its sign. */
 export function numberText(): string {
   return bytes.toString('latin1', number.start, number.end);
 }
@@ -171,7 +171,7 @@ export function isLongNumber(): boolean {
   return number.end - number.start > 15 || number.end > number.digitsEnd;
 }
 
-/** A safe integer, in two's complement. */
+/** Stores a safe integer as `size` bytes of two's complement. */
 export function storeSafeInteger(address: number, value: number, size: number): void {
   view.setInt32(address, value | 0, true);
   view.setInt32(address + 4, Math.floor(value / WORD), true);
@@ -198,7 +198,7 @@ function roundsUp(cut: number, halfEven: boolean): boolean {
   return hasDigitsFrom(cut + 1) || digits(cut - 1, cut) % 2 === 1;
 }
 
-/** Any number, rounded to the type's scale. False if it needs more than the type's precision. */
+/** Stores any number, rounded to the type's scale. Returns false if it needs more than the type's precision. */
 function storeLong(address: number, type: DecimalType): boolean {
   const first = firstNonZero(0);
   const cut = first === digitCount() ? first : pointIndex(type.scale);
@@ -223,7 +223,7 @@ function storeLong(address: number, type: DecimalType): boolean {
   return true;
 }
 
-/** The significand times ten to the `power`, if that is under SURELY_INT64: its upper half is a matter of rounding. */
+/** Stores the significand times ten to the `power`. Under SURELY_INT64, rounding gives the exact upper half. */
 function storeShort(address: number, power: number, size: number): void {
   const { sign } = number;
   const factor = tenTo(power);
@@ -284,7 +284,7 @@ export function storeFloat(address: number): string | undefined {
   return undefined;
 }
 
-/** The number in billionths, rounded down: its whole part and what remains. */
+/** `divideNumber` leaves its result here, rounded down to billionths. */
 export const fixedPoint = { whole: 0.5, billionths: 0 };
 
 /** Sets `fixedPoint` to the number divided by ten to the `power`. Past 15 digits, its whole part is infinite. */
@@ -302,7 +302,7 @@ export function divideNumber(power: number): void {
   fixedPoint.billionths = billionths | 0;
 }
 
-/** How many digits the number has before its point, leading zeros aside. Undefined for zero. */
+/** Counts the digits before the point, leading zeros aside. Returns undefined if the number is zero. */
 export function magnitude(): number | undefined {
   const first = firstNonZero(0);
   return first === digitCount() ? undefined : pointIndex(0) - first;

@@ -3,7 +3,7 @@ import type { Rejection } from '../../state/rejection.ts';
 import type { Field } from './field.ts';
 import { Full, MAX_MESSAGE_BYTES } from './memory.ts';
 
-/** Thrown to give up on one message. It is no Error, since a stack trace costs more than many rows. */
+/** This is thrown to reject one message. It is no Error, since a stack trace costs more than many rows. */
 export class Refusal {
   readonly rejection: Rejection;
 
@@ -12,7 +12,7 @@ export class Refusal {
   }
 }
 
-/** A value that its field cannot hold. */
+/** This is thrown for a value that its field cannot hold. */
 export class InvalidValue extends Refusal {
   readonly field: Field;
 
@@ -30,7 +30,7 @@ export function check(field: Field, problem: string | undefined): void {
   if (problem !== undefined) refuse(field, problem);
 }
 
-/** Thrown for text that is not JSON, or is past a limit on JSON. */
+/** This is thrown for text that is not JSON, or is past a limit on JSON. */
 export class Malformed {
   readonly at: number;
   readonly problem: string;
@@ -47,7 +47,7 @@ export class Malformed {
   }
 }
 
-/** Whether it was thrown to give up on one message. */
+/** Whether the error was thrown to reject one message. */
 export function isRefusal(error: unknown): error is Refusal | Malformed | Full {
   return error instanceof Refusal || error instanceof Malformed || error instanceof Full;
 }

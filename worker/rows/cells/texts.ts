@@ -101,13 +101,13 @@ export function storeString(field: Field, cell: number, start: number, end: numb
   }
 }
 
-/** As `storeString`, for text that was made from the message's value. */
+/** Stores text that is not in the payload as `storeString` would. */
 export function storeSpelling(field: Field, cell: number, text: string): string | undefined {
   const { start, end } = placeText(text);
   return storeString(field, cell, start, end);
 }
 
-/** The number last read, in an integer, float or decimal field. */
+/** Stores the number last read in an integer, float or decimal field. */
 export function storeNumber(field: Field, cell: number): string | undefined {
   if (field.kind === 'integer') return storeInteger(cell + 4);
   if (field.isInferred && isRounded(field)) return INEXACT;

@@ -3,10 +3,10 @@
 const MONTH_FIRST = /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?),? (?<year>\d{4})(?:,(?= ))?/i;
 const DAY_FIRST = /^(?<day>\d\d?)[ -](?<month>[a-z]{3,9})\.?,?[ -](?<year>\d{4})(?:,(?= ))?/i;
 const RFC_2822_ZONE = /^(?:([+-])([01]\d|2[0-3])([0-5]\d)|([A-Z]{1,3}|z))(?:\s*\([^()]*\))*$/;
-/** No names of three letters: IST, CST and BST each mean several zones, and people write CET for summer time too. */
+/** Names of three letters are refused: IST, CST and BST each mean several zones, and CET is used in summer too. */
 const ZONE_NAME = /^[a-z][\w+/-]{3,40}$/i;
 const DAY = 86_400;
-/** Of all zones together. */
+/** The cache of offsets holds this many days, for all zones together. */
 const REMEMBERED_DAYS = 20_000;
 
 const MONTH_NAMES =
@@ -17,14 +17,14 @@ const MONTHS = new Map(
   ),
 ).set('sept', 9);
 const threeLetters = (name: string): number => Buffer.from(name).readUIntLE(0, 3);
-/** Each is three letters read as a little-endian number. The weekdays begin with that of 1970-01-01. */
+/** Each name is three letters read as a little-endian number. The weekdays begin with that of 1970-01-01. */
 export const SHORT_MONTHS = MONTH_NAMES.map(threeLetters);
 export const SHORT_WEEKDAYS = ['Thu', 'Fri', 'Sat', 'Sun', 'Mon', 'Tue', 'Wed'].map(threeLetters);
 const UTC_NAMES = ['GMT', 'UT', 'Z', 'z'];
-/** Each is an hour behind the one before, and its summer time is an hour ahead. */
+/** Eastern, Central, Mountain and Pacific are each an hour behind the one before. Summer time is an hour ahead. */
 const US_ZONES = 'ECMP';
 
-/** The date with an English month name that the text begins with, and how many characters it takes. */
+/** Reads the date with an English month name that the text begins with, and says how many characters it takes. */
 export function namedDate(
   text: string,
 ): { year: number; month: number; day: number; length: number } | undefined {
@@ -36,7 +36,7 @@ export function namedDate(
     : undefined;
 }
 
-/** In seconds, from all that follows the time in RFC 2822. */
+/** Reads the zone that follows the time in RFC 2822, and returns its offset in seconds. */
 export function rfc2822Offset(text: string): number | undefined {
   const [, sign, hours, minutes, name = ''] = RFC_2822_ZONE.exec(text) ?? [];
   if (sign) return (sign === '-' ? -60 : 60) * (Number(hours) * 60 + Number(minutes));
@@ -48,7 +48,7 @@ export function rfc2822Offset(text: string): number | undefined {
 
 interface Zone {
   readonly format: Intl.DateTimeFormat;
-  /** The offset at the start of each day in UTC. Asking Intl takes as long as scanning several messages. */
+  /** This caches the offset at the start of each UTC day, since Intl takes as long as scanning several messages. */
   readonly offsets: Map<number, number>;
 }
 
@@ -86,7 +86,7 @@ function offsetOnDay(zone: Zone, day: number): number {
   return offset;
 }
 
-/** In seconds, each offset at which the zone's clocks show this time: none if they skip it, two if they repeat it. */
+/** Returns each offset, in seconds, at which the zone's clocks show this time: none if skipped, two if repeated. */
 export function zoneOffsets(name: string, days: number, second: number): number[] | undefined {
   const zone = zoneNamed(name);
   if (!zone) return undefined;

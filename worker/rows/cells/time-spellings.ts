@@ -50,7 +50,7 @@ export interface Respelled {
   readonly text: string;
   /** The day of the week that the text began with, where that of 1970-01-01 is 0. */
   readonly weekday: number | undefined;
-  /** The text has second 59 in place of 60. */
+  /** Whether second 60 was replaced by 59 in the text. */
   readonly isLeapSecond: boolean;
 }
 

@@ -34,7 +34,7 @@ function take(byte: number): boolean {
   return true;
 }
 
-/** A run of digits as a number, or -1 if it is shorter or longer than this. */
+/** Reads a run of digits as a number. Returns -1 unless it has from `least` to `most` digits. */
 function takeDigits(least: number, most: number): number {
   const start = time.at;
   let at = start;
@@ -139,21 +139,18 @@ function takeNamedZone(field: Field, name: string): string | undefined {
   return undefined;
 }
 
-/** For a time that names no zone. */
+/** Applies the column's timeZone to a time that names no zone. */
 function assumeZone(field: Field): string | undefined {
   return field.timeZone === undefined ? undefined : takeNamedZone(field, field.timeZone);
 }
 
-/** Two digits, or a negative number. */
+/** Returns the value of two digits, or a negative number if they are not digits. */
 function pairAt(at: number): number {
   const pair = view.getUint16(at, true) ^ 0x3030;
   return ((pair + 0x0606) | pair) & 0xf0f0 ? -10_000 : (pair & 0xf) * 10 + (pair >> 8);
 }
 
-/**
- * Nearly every timestamp is `YYYY-MM-DDTHH:MM:SS[.F]Z`, whose parts need no searching. False for anything else, which
- * is left to storeTimeText.
- */
+/** A fast path for `YYYY-MM-DDTHH:MM:SS[.F]Z`, as nearly every timestamp is. Returns false for any other text. */
 export function storeUsualTimestamp(field: Field, cell: number, start: number, end: number): boolean {
   const isLaidOut =
     field.kind === 'timestamp' &&
@@ -198,7 +195,7 @@ function takeDateTime(field: Field, end: number): string | undefined {
   return takeZone(field, end) ?? (field.kind === 'datetime' ? ZONE_LOST : undefined);
 }
 
-/** The index of the next three letters among the names, or -1. */
+/** Returns the index of the next three letters among the names, or -1. */
 function takeName(names: readonly number[]): number {
   time.at += 3;
   return names.indexOf(view.getInt32(time.at - 3, true) & 0xffffff);
@@ -234,7 +231,7 @@ function takeText(field: Field, start: number, end: number): string | undefined 
   return field.kind === 'datetime' ? ZONE_LOST : undefined;
 }
 
-/** The second try, for text that is in none of the usual forms because of `problem`. */
+/** Rewrites a text that failed with `problem` into a usual form, and reads it again. */
 function takeRespelled(field: Field, original: string, problem: string): string | undefined {
   const { text, weekday, isLeapSecond } = respell(original);
   if (text === original) return problem;
@@ -249,7 +246,7 @@ function takeRespelled(field: Field, original: string, problem: string): string 
     : undefined;
 }
 
-/** Such as 20250523, which as an epoch number would fall in 1970. */
+/** Whether the text is a date such as 20250523, which as an epoch number would fall in 1970. */
 function isBasicDate({ kind, format }: Field, start: number, end: number): boolean {
   return (
     end - start === 8 &&
@@ -259,7 +256,7 @@ function isBasicDate({ kind, format }: Field, start: number, end: number): boole
   );
 }
 
-/** The text has no space around it, and the byte after it is none that a date could go on with. */
+/** The text must have no space around it, and the byte after it must not continue a date. */
 export function storeTimeText(field: Field, cell: number, start: number, end: number): string | undefined {
   if (takesEpoch(field) && readNumberText(start, end) && !isBasicDate(field, start, end))
     return storeEpoch(field, cell);

@@ -26,7 +26,7 @@ export interface Event extends Span {
   readonly schema?: Span | undefined;
 }
 
-/** A place in the source's own order: numbers, the first weighing most, and the hex digits that each takes. */
+/** A place in the source's log. `values` are compared from the first, and `widths` has the hex digits of each. */
 export interface Position {
   readonly values: number[];
   readonly widths: readonly number[];
@@ -34,11 +34,11 @@ export interface Position {
 
 export interface Change {
   readonly row: readonly Member[];
-  /** The object in the event that is the row, if there is one. Members that keep their values need not be listed then. */
+  /** The object in the event that is the row, if any. `row` then need not list members that keep their values. */
   readonly whole?: Span | undefined;
   readonly isDelete: boolean;
   readonly position?: Position | undefined;
-  /** Orders the changes that have one position. */
+  /** The rank orders changes that have the same position. */
   readonly rank?: number | undefined;
   readonly known?: KnownType | undefined;
 }
@@ -46,12 +46,12 @@ export interface Change {
 /** Gives an event's changes in the order in which they apply. Throws a Refusal, a Malformed or a Full. */
 export type ChangeFormat = (event: Event) => Change[];
 
-/** What becomes of the member of some name. */
-export interface Use {
+/** What becomes of a member of a changed row. */
+export interface MemberUse {
   readonly field: Field | undefined;
-  /** The column of the primary key that it fills. */
+  /** The column of the primary key that the member fills. */
   readonly key: string | undefined;
-  /** False if it is dropped or ignored, so that its value need not be understood. */
+  /** This is false if the member is dropped or ignored, so that its value need not be understood. */
   readonly isStored: boolean;
 }
 
@@ -90,7 +90,7 @@ export class Mirror {
   private readonly root: Field;
   private readonly rows: RowsSpec;
   private readonly dropped: ReadonlySet<unknown>;
-  private readonly uses = new Map<string, Use>();
+  private readonly uses = new Map<string, MemberUse>();
 
   constructor(root: Field, rows: RowsSpec, settings: MirrorSpec) {
     this.settings = settings;
@@ -100,7 +100,7 @@ export class Mirror {
     this.dropped = new Set(drops.filter((steps) => steps.length === 1).flat());
   }
 
-  use(name: string): Use {
+  use(name: string): MemberUse {
     let use = this.uses.get(name);
     if (use) return use;
     use = this.findUse(name);
@@ -112,12 +112,12 @@ export class Mirror {
     return row.filter(({ name }) => this.use(name).key !== undefined);
   }
 
-  /** What is sent for a delete of this row. */
+  /** Returns the members that are sent for a delete of this row. */
   deleted(row: readonly Member[]): readonly Member[] {
     return this.settings.deletes === 'mark' ? row : this.keyOf(row);
   }
 
-  /** The new row under the key of the old one, where an update has changed the key. */
+  /** If an update has changed the key, this returns the new row under the old key. */
   underOldKey(old: readonly Member[], row: readonly Member[]): Member[] | undefined {
     const oldKey = this.keyOf(old).filter(({ start }) => !isNull(start));
     const former = (member: Member): Member => oldKey.find(({ name }) => name === member.name) ?? member;
@@ -125,7 +125,7 @@ export class Mirror {
     return oldKey.length > 0 && this.keyOf(row).some(isChanged) ? row.map(former) : undefined;
   }
 
-  private findUse(name: string): Use {
+  private findUse(name: string): MemberUse {
     const { root, rows, settings } = this;
     const assigned = (rows.columns ?? []).filter(isAssigned);
     const readers = assigned.filter(({ from }) => from !== undefined && parsePath(from)[0] === name);

@@ -10,7 +10,7 @@ const { bytes } = memory;
 
 export interface ConnectType {
   readonly type: string;
-  /** The logical type without its package, such as MicroTimestamp. Connect's own Date, Time and Timestamp mean what Debezium's do. */
+  /** The logical type without its package, such as MicroTimestamp. Connect's own times mean what Debezium's do. */
   readonly name?: string | undefined;
   readonly field?: string | undefined;
   readonly optional?: boolean | undefined;
@@ -47,7 +47,7 @@ const connectType: z.ZodType<ConnectType> = z.object({
   },
 });
 
-/** By a logical type or a plain one. Whatever is not here is text. */
+/** The keys are logical or plain types. Any type that is not here is text. */
 const COLUMN_TYPES = new Map(
   Object.entries<string>({
     INT64: 'int8 int16 int32 int64',
@@ -95,7 +95,7 @@ function parse(schema: Span): RowSchema {
   return { fields: new Map(row.fields.map((type) => [type.field ?? '', type])), known: knownType(row) };
 }
 
-/** Every event repeats its schema, so the last few are known by their bytes. */
+/** Every event repeats its schema, so the last few are cached by their bytes. */
 export class RowSchemas {
   private readonly recent: { readonly text: Buffer; readonly schema: RowSchema }[] = [];
 

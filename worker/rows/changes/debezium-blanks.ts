@@ -14,30 +14,30 @@ export function isBlank(member: Member): boolean {
   return member.end - member.start < LONGEST_BLANK && BLANK.test(sourceOf(member));
 }
 
-function mayBeMadeUp(member: Member, schema: RowSchema | undefined): boolean {
+function mayBeFiller(member: Member, schema: RowSchema | undefined): boolean {
   const given = schema?.fields.get(member.name)?.default;
   return isBlank(member) || (given !== undefined && sourceOf(member) === JSON.stringify(given));
 }
 
 export function isKeyOnly(old: readonly Member[], mirror: Mirror, schema: RowSchema | undefined): boolean {
   const others = old.filter(({ name }) => mirror.use(name).key === undefined);
-  return others.length > 0 && others.every((member) => mayBeMadeUp(member, schema));
+  return others.length > 0 && others.every((member) => mayBeFiller(member, schema));
 }
 
 /** Whether the old row looks as it would if the sink's key had a column that is not in the replica identity. */
-export function hasMadeUpKey(old: readonly Member[], mirror: Mirror, schema: RowSchema | undefined): boolean {
+export function hasFillerKey(old: readonly Member[], mirror: Mirror, schema: RowSchema | undefined): boolean {
   const key = mirror.keyOf(old);
   // A null names no row at all, which is refused later.
-  const doubtful = key.filter((member) => mayBeMadeUp(member, schema) && sourceOf(member) !== 'null');
-  if (doubtful.length === 0) return false;
-  const sent = old.filter((member) => !key.includes(member) && !mayBeMadeUp(member, schema));
+  const fillers = key.filter((member) => mayBeFiller(member, schema) && sourceOf(member) !== 'null');
+  if (fillers.length === 0) return false;
+  const sent = old.filter((member) => !key.includes(member) && !mayBeFiller(member, schema));
   // An identity has only NOT NULL columns, and hardly ever both a part of the key and several columns beside it.
   const isWhole =
     sent.some(({ name }) => schema?.fields.get(name)?.optional) ||
-    (sent.length > 1 && doubtful.length < key.length);
+    (sent.length > 1 && fillers.length < key.length);
   // With no other value the identity lies within the key. There 0 is a likely part of a real key, and 1970 is not.
   return (
     !isWhole &&
-    (sent.length > 0 || doubtful.some(({ name }) => DATE_KINDS.includes(mirror.use(name).field?.kind)))
+    (sent.length > 0 || fillers.some(({ name }) => DATE_KINDS.includes(mirror.use(name).field?.kind)))
   );
 }

@@ -44,11 +44,11 @@ const [OPEN_LIST, CLOSE_LIST, INNER_QUOTE] = ['"[', ']"', '\\"'].map((pair) =>
 const SOURCE_KEY = Buffer.from(',"source":');
 const SOURCE_KEY_HEAD = SOURCE_KEY.readInt32LE();
 const WORD = 2 ** 32;
-const REMEMBERED_WORDS = 16;
-const LONGEST_WORD = 100;
+const CACHED_TEXTS = 16;
+const LONGEST_CACHED_TEXT = 100;
 const SQL_SERVER_LSN = /^[\da-f]{8}:[\da-f]{8}:[\da-f]{4}$/i;
 
-/** The first values of a position: the second of the last reset, and three that never fall within one log. */
+/** This many values of a position never fall within one log: the second of the last reset, and three for the commit. */
 export const COMMIT_PARTS = 4;
 const WIDTHS = {
   postgres: [8, 0, 8, 8, 8, 8],
@@ -66,18 +66,18 @@ export interface DebeziumEvent {
 
 const words: { readonly source: Buffer; readonly text: string }[] = [];
 
-/** As `textOf`, for the few short values that nearly every event repeats. */
-function wordOf(value: Span | undefined): string | undefined {
-  if (!value || value.end - value.start > LONGEST_WORD) return value && textOf(value);
+/** Does what `textOf` does, with a cache for the few short values that nearly every event repeats. */
+function cachedText(value: Span | undefined): string | undefined {
+  if (!value || value.end - value.start > LONGEST_CACHED_TEXT) return value && textOf(value);
   for (const word of words) if (hasBytes(value.start, value.end, word.source)) return word.text;
-  if (words.unshift({ source: Buffer.from(sourceOf(value)), text: textOf(value) }) > REMEMBERED_WORDS)
+  if (words.unshift({ source: Buffer.from(sourceOf(value)), text: textOf(value) }) > CACHED_TEXTS)
     words.pop();
   return words[0]!.text;
 }
 
 export function readEvent(event: Span, shape = EVENT): DebeziumEvent {
   const parts = shape.of(event);
-  return { op: wordOf(parts[OP]), before: parts[BEFORE], after: parts[AFTER], parts };
+  return { op: cachedText(parts[OP]), before: parts[BEFORE], after: parts[AFTER], parts };
 }
 
 function isSourceKey(at: number): boolean {
@@ -109,13 +109,13 @@ export function readOrigin(event: Span): DebeziumEvent {
 }
 
 export function isPostgres({ parts }: DebeziumEvent): boolean {
-  return wordOf(parts[CONNECTOR]) === 'postgresql';
+  return cachedText(parts[CONNECTOR]) === 'postgresql';
 }
 
-/** The halves of the 64 bits that `readNumber` has read. */
+/** `readNumber` leaves the upper and the lower 32 bits of its number here. */
 const halves = new Float64Array(2);
 
-/** A whole number, alone or in a string. False for any other value. */
+/** Reads a whole number, alone or in a string. Returns false for any other value. */
 function readNumber({ start, end }: Span): boolean {
   const quotes = view.getUint8(start) === QUOTE ? 1 : 0;
   let high = 0;
@@ -136,21 +136,21 @@ function readNumber({ start, end }: Span): boolean {
   return end - start > 2 * quotes && high + carry < WORD;
 }
 
-/** NaN unless the value is a whole number below the limit. */
+/** Returns the value if it is a whole number below the limit, and otherwise NaN. */
 function countOf(value: Span | undefined, limit: number): number {
   const count = value && readNumber(value) ? halves[0]! * WORD + halves[1]! : NaN;
   return count < limit ? count : NaN;
 }
 
-/** Gives the name of a change's log and its time in the database, or undefined if its position says nothing of that log. */
+/** Gives the name of a change's log and its time in the database, or undefined if its position is not in that log. */
 export function originOf({ op, parts }: DebeziumEvent): { name: string; time: number } | undefined {
   const isChange = op === 'u' || op === 'c' || op === 'd' || op === 'r';
   const time = countOf(parts[TIME], 1e15);
-  if (!isChange || !(time > 0) || wordOf(parts[SNAPSHOT]) === 'incremental') return undefined;
-  const name = wordOf(parts[NAME]) ?? '';
+  if (!isChange || !(time > 0) || cachedText(parts[SNAPSHOT]) === 'incremental') return undefined;
+  const name = cachedText(parts[NAME]) ?? '';
   // One connector for SQL Server can read several databases, and each has its own log.
   return {
-    name: wordOf(parts[CONNECTOR]) === 'sqlserver' ? `${name}/${wordOf(parts[DATABASE])}` : name,
+    name: cachedText(parts[CONNECTOR]) === 'sqlserver' ? `${name}/${cachedText(parts[DATABASE])}` : name,
     time,
   };
 }
@@ -169,7 +169,7 @@ function putLong(value: Span | undefined, values: number[], place: number): void
   values[place + 1] = halves[1]!;
 }
 
-/** The digits of an element of PostgreSQL's sequence, which is a JSON array inside a string. Undefined for null. */
+/** Finds the digits of an element of PostgreSQL's sequence, a JSON array inside a string. A null has none. */
 function elementAt(at: number): Span | undefined {
   if (isNull(at)) return undefined;
   const end = skipPlain(at + 2);
@@ -208,7 +208,7 @@ function postgres(sequence: Span | undefined, lsn: Span | undefined, isRead: boo
  * microsecond in which Debezium made the event comes before `row`, where the event has it.
  */
 function mysql(parts: DebeziumEvent['parts'], isRead: boolean): Position {
-  const serial = /\.(\d{1,9})$/.exec(wordOf(parts[FILE]) ?? '')?.[1];
+  const serial = /\.(\d{1,9})$/.exec(cachedText(parts[FILE]) ?? '')?.[1];
   if ((serial === undefined || !parts[POS]) && !isRead) throw NO_POSITION;
   if (parts[POS] && view.getUint8(parts[POS].start) === MINUS) throw NEGATIVE_POSITION;
   const sentAt = isRead ? 0 : countOf(parts[SENT_AT], 16 ** 13);
@@ -236,7 +236,7 @@ function sqlServer(parts: DebeziumEvent['parts'], isRead: boolean): Position {
 }
 
 export class Positions {
-  /** In milliseconds, the latest first. */
+  /** The times of the resets in milliseconds, the latest first. */
   private readonly resets: readonly number[];
 
   constructor({ positionResets = [] }: ChangesSpec) {
@@ -245,7 +245,7 @@ export class Positions {
 
   /** Throws a Refusal. */
   of({ op, parts }: DebeziumEvent): Position {
-    const kind = wordOf(parts[CONNECTOR]);
+    const kind = cachedText(parts[CONNECTOR]);
     const isRead = op === 'r';
     let position: Position;
     if (kind === 'postgresql') position = postgres(parts[SEQUENCE], parts[LSN], isRead);

@@ -1,4 +1,4 @@
-// Debezium's values as JSON that the scanner stores exactly. Each function gives undefined for a value that is right as it is.
+// Debezium's values as JSON that the scanner stores exactly. Each function gives undefined if no change is needed.
 import type { ChangesSpec } from '../../../crds/changes.ts';
 import { ASCII } from '../../runtime/ascii.ts';
 import type { Field, Span } from '../cells/field.ts';
@@ -23,7 +23,7 @@ const WITH_SCHEMA = 'Have Debezium send schemas (value.converter.schemas.enable=
 
 const UNAVAILABLE = '__debezium_unavailable_value';
 const UNAVAILABLE_BYTES = Buffer.from(UNAVAILABLE);
-/** As text, bytes and hstore, in arrays of text, bytes, integers and UUIDs, and as the WKB of a point. */
+/** Debezium spells its placeholder as text, bytes or hstore, or in an array of text, bytes, integers or UUIDs. */
 const PLACEHOLDERS = new Set(
   [
     UNAVAILABLE,
@@ -41,7 +41,7 @@ const PLACEHOLDER_POINT =
 const PLACEHOLDER_INITIALS = [...Buffer.from('_X{')];
 const LONGEST_PLACEHOLDER = 600;
 
-/** Whether it stands for a value that PostgreSQL keeps out of line (TOAST), and so left out of the change. */
+/** Whether the value stands for one that PostgreSQL keeps out of line (TOAST), and so left out of the change. */
 export function isPlaceholder({ start, end }: Span): boolean {
   if (end - start <= UNAVAILABLE.length || end - start > LONGEST_PLACEHOLDER) return false;
   if (view.getUint8(start) === QUOTE && !PLACEHOLDER_INITIALS.includes(view.getUint8(start + 1)))
@@ -139,7 +139,7 @@ function withoutZone({ start, end }: Span): string | undefined {
     : undefined;
 }
 
-/** The bytes are little-endian. */
+/** The bytes of a bit string are little-endian. */
 function bits(value: Span, length: number, { kind }: Field): string | undefined {
   const number = BigInt(`0x0${Buffer.from(textOf(value), 'base64').reverse().toString('hex')}`);
   if (kind === 'text') return `"${number.toString(2).padStart(length < 2 ** 16 ? length : 0, '0')}"`;
@@ -195,7 +195,7 @@ export function typedValue(
   return ticks === undefined || field?.isNumeric ? undefined : time(value, unit!, ticks, column);
 }
 
-/** For an event without a schema, where only the column says what a value is. Throws a Refusal. */
+/** Converts a value of an event without a schema, where only the column says what it is. Throws a Refusal. */
 export function untypedValue(value: Span, field: Field, settings: ChangesSpec): string | undefined {
   const { kind, name, format } = field;
   if (kind === 'text') return undefined;

@@ -11,7 +11,7 @@ import {
   replicaIdentityFull,
 } from './change.ts';
 import { type RowSchema, RowSchemas } from './connect-schema.ts';
-import { hasMadeUpKey, isBlank, isKeyOnly } from './debezium-blanks.ts';
+import { hasFillerKey, isBlank, isKeyOnly } from './debezium-blanks.ts';
 import { type DebeziumEvent, isPostgres, Positions, readEvent } from './debezium-position.ts';
 import { isPlaceholder, typedValue, untypedValue } from './debezium-values.ts';
 import { byName, membersOf, textOf } from './members.ts';
@@ -19,7 +19,7 @@ import { malformed, type Member, Parts } from './parts.ts';
 
 const TABLE = new Parts({ source: { schema: 'value', table: 'value' } });
 /** The keys of a heartbeat, a schema change and a transaction's boundary. */
-const NOTICES = [
+const CONTROL_EVENT_KEYS = [
   ['ddl', 'source'],
   ['status', 'id', 'event_count'],
 ];
@@ -37,12 +37,13 @@ const TRUNCATE = new Refusal(
   'The source table was truncated, and BigQuery takes no such change, so the old rows are still in this table. Suspend the sink, drop the table and create it again, and replay from the message after this one.',
 );
 
-/** Whether it is one of the messages that Debezium sends beside the changes of rows. */
-export function isNotice(event: Span, { op } = readEvent(event)): boolean {
+/** Whether the event is one of those that Debezium sends beside the changes of rows, such as a heartbeat. */
+export function isControlEvent(event: Span, { op } = readEvent(event)): boolean {
   if (op !== undefined) return op === 'm';
   const keys = byName(membersOf(event));
   return (
-    (keys.size === 1 && keys.has('ts_ms')) || NOTICES.some((names) => names.every((name) => keys.has(name)))
+    (keys.size === 1 && keys.has('ts_ms')) ||
+    CONTROL_EVENT_KEYS.some((names) => names.every((name) => keys.has(name)))
   );
 }
 
@@ -98,7 +99,7 @@ export function debezium(mirror: Mirror): ChangeFormat {
   }
 
   function checkOldKey(old: readonly Member[], schema: RowSchema | undefined, event: Event): void {
-    if (!hasMadeUpKey(old, mirror, schema)) return;
+    if (!hasFillerKey(old, mirror, schema)) return;
     throw new Refusal(
       'missingValue',
       null,
@@ -111,7 +112,7 @@ export function debezium(mirror: Mirror): ChangeFormat {
     const parts = readEvent(event);
     const { op, before, after } = parts;
     if (op === 't') throw TRUNCATE;
-    if (isNotice(event, parts)) return [];
+    if (isControlEvent(event, parts)) return [];
     const given = op === 'u' || op === 'c' || op === 'r' ? after?.members : undefined;
     if (!given && op !== 'd') throw NOT_AN_EVENT;
     const schema = event.schema && schemas.of(event.schema);

@@ -8,7 +8,7 @@ import { hasBytes } from '../reshape/path-tree.ts';
 import { Reshaper } from '../reshape/reshaper.ts';
 import { isNull, skipSpace, typeAt } from '../scan/json.ts';
 import type { Event } from './change.ts';
-import { isNotice } from './debezium.ts';
+import { isControlEvent } from './debezium.ts';
 import { Parts } from './parts.ts';
 
 const { view } = memory;
@@ -43,7 +43,7 @@ export class Events {
       : undefined;
   }
 
-  /** All but tombstones and what rows.where skips. It changes the text. Throws a Refusal, a Malformed or a Full. */
+  /** Lists the events but tombstones and what rows.where skips. It edits the text, and may throw as the scanner does. */
   of(start: number, end: number): Event[] {
     const events: Event[] = [];
     for (const document of documentsOf(this.rows, start, end)) {
@@ -56,8 +56,8 @@ export class Events {
     return events;
   }
 
-  /** Whether the message changes any row. It throws as `of` does. */
+  /** Whether the message changes any row. Throws what `of` throws. */
   selects(start: number, end: number): boolean {
-    return this.of(start, end).some((event) => !this.isDebezium || !isNotice(event));
+    return this.of(start, end).some((event) => !this.isDebezium || !isControlEvent(event));
   }
 }

@@ -19,7 +19,7 @@ export function textOf(value: Span): string {
   return typeAt(value.start) === 'string' ? stringAt(value.start) : sourceOf(value);
 }
 
-/** Undefined unless the value is an object. Throws a Malformed unless that is all of it. */
+/** Lists the members of an object, or returns undefined for any other value. Throws a Malformed. */
 export function membersOf(value: Span): Member[] | undefined {
   return typeAt(value.start) === 'object' ? ROW.of(value)[0]!.members : undefined;
 }
@@ -28,7 +28,7 @@ export function byName(members: readonly Member[] = []): Map<string, Member> {
   return new Map(members.map((member) => [member.name, member]));
 }
 
-/** The JSON of a checked array with its elements converted, or undefined if `convert` leaves them all. */
+/** Returns the JSON of a checked array with its elements converted, or undefined if `convert` changes none. */
 export function withElements(
   array: Span,
   convert: (element: Span) => string | undefined,
@@ -39,7 +39,7 @@ export function withElements(
   return `[${elements.map((element) => element.json ?? sourceOf(element)).join()}]`;
 }
 
-/** A document of these members: `whole` if that is the same, or else a new one. Throws a Full. */
+/** Returns an object of these members, which is `whole` if none was converted. Throws a Full. */
 export function objectOf(members: readonly Member[], whole: Span | undefined): Span {
   if (whole && members.every(({ json }) => json === undefined)) return whole;
   let size = 24;

@@ -28,7 +28,7 @@ function arrival(steps: Order['steps'], offset: number, time: number): number {
   return latest;
 }
 
-/** When Iggy took the message, except that time stands still after a step back until the clock has caught up. */
+/** Returns when Iggy took the message. After the clock steps back, this time stands still until it has caught up. */
 export function arrivalOf(page: Page, index: number): number {
   const steps = clockSteps.get(page);
   return steps ? arrival(steps, page.offset(index), page.timestamp(index)) : page.timestamp(index);
@@ -108,7 +108,7 @@ export class OrderWatch {
       order.offset = offset;
       const found = this.positions && this.positionWentBack(order, loader, index);
       backAt ??= found;
-      if (loader.needsBreak) await loader.takeBreak();
+      if (loader.shouldYield) await loader.yieldTurn();
     }
     return backAt;
   }

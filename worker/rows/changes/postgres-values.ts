@@ -33,7 +33,7 @@ function timeInUtc(text: string): string | undefined {
   return `"${new Date(seconds * 1000).toISOString().slice(11, 16)}${rest}"`;
 }
 
-/** Of an array of one dimension, such as {1,"a,b",NULL}. */
+/** Converts an array of one dimension, such as {1,"a,b",NULL}. */
 function arrayOf(text: string, element: Field): string | undefined {
   if (!text.startsWith('{')) return undefined;
   const elements: string[] = [];
@@ -48,7 +48,7 @@ function arrayOf(text: string, element: Field): string | undefined {
   return text.endsWith('}') ? `[${elements.join()}]` : undefined;
 }
 
-/** Each gives undefined for text that is not in its form, which the scanner then judges. */
+/** Each converter gives undefined for text that is not in its form, which the scanner then judges. */
 const CONVERTERS: Partial<Record<Field['kind'], (text: string, field: Field) => string | undefined>> = {
   list: (text, { element }) => arrayOf(text, element),
   interval: intervalOf,
@@ -63,7 +63,7 @@ function mayBeRounded(number: string): boolean {
   return digits.length > EXACT_DIGITS || Math.abs(Number(number)) >= 10 ** EXACT_DIGITS;
 }
 
-/** Undefined for a value that is right as it is. Throws a Refusal. */
+/** Returns undefined for a value that needs no change. Throws a Refusal. */
 export function postgresValue(value: Span, field: Field): string | undefined {
   const { kind, name } = field;
   const type = typeAt(value.start);

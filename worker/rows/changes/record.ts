@@ -48,7 +48,7 @@ function setBlank(field: Field, record: number): void {
 }
 
 export class ChangeRecords {
-  /** The columns that it fills, in lower case, each with the reason that a message may not. */
+  /** The columns that this class fills, in lower case, each with the reason that a message may not set it. */
   readonly reserved: readonly (readonly [string, string])[];
   /** The key of a row that gives its version, and so needs no column. */
   readonly versionKey: string | undefined;
@@ -58,7 +58,7 @@ export class ChangeRecords {
   private readonly key: readonly Field[];
   private readonly mandatory: readonly Field[];
 
-  /** It takes over the check of the root's mandatory fields, since a delete has none but the key. */
+  /** This class takes over the check of the root's mandatory fields, since a delete needs none but the key. */
   constructor(root: Field, { format, key, deletes, deletedColumn, sequenceFrom = '$' }: MirrorSpec) {
     this.type = root.child(CHANGE_TYPE)!;
     this.sequence = root.child(CHANGE_SEQUENCE)!;

@@ -28,7 +28,7 @@ export class ChangeReshaper extends Reshaper {
   private readonly version: Finder | undefined;
   private readonly isSequenceGiven: boolean;
   /** Columns of the key that a table which evolves does not have yet. */
-  private readonly comingKey: readonly string[];
+  private readonly keysWithoutColumn: readonly string[];
 
   constructor(root: Field, rows: RowsSpec, settings: MirrorSpec) {
     super({ ...rows, where: undefined, lines: undefined, avro: undefined });
@@ -42,7 +42,7 @@ export class ChangeReshaper extends Reshaper {
         ? undefined
         : new Finder([{ steps: parsePath(sequenceFrom), purpose: 'find' }]);
     this.isSequenceGiven = isGivenSequence(sequenceFrom);
-    this.comingKey = key.filter((name) => !root.child(name) && !assigned.includes(foldCase(name)));
+    this.keysWithoutColumn = key.filter((name) => !root.child(name) && !assigned.includes(foldCase(name)));
   }
 
   override rowsOf(page: Page, index: number, start: number, end: number): RowText[] {
@@ -50,7 +50,7 @@ export class ChangeReshaper extends Reshaper {
     for (const event of this.events.of(start, end)) {
       for (const change of this.read(event)) {
         if (rows.length === MAX_ROWS) throw TOO_MANY_ROWS;
-        if (this.comingKey.length > 0) this.checkComingKey(change);
+        if (this.keysWithoutColumn.length > 0) this.checkKeysWithoutColumn(change);
         const { isDelete, known } = change;
         const sequence = this.sequenceOf(event, change, page, index, rows.length);
         const text = objectOf(change.row, change.whole);
@@ -75,11 +75,11 @@ export class ChangeReshaper extends Reshaper {
     return value && !isNull(value.start) ? value : undefined;
   }
 
-  private checkComingKey({ row, whole, isDelete }: Change): void {
+  private checkKeysWithoutColumn({ row, whole, isDelete }: Change): void {
     const given = (whole ? membersOf(whole)! : row)
       .filter(({ start }) => !isNull(start))
       .map(({ name }) => this.mirror.use(name).key);
-    const lacking = this.comingKey.find((name) => !given.includes(name));
+    const lacking = this.keysWithoutColumn.find((name) => !given.includes(name));
     if (lacking !== undefined) throw missingKey(lacking, isDelete);
   }
 }

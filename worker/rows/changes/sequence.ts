@@ -23,7 +23,7 @@ const { view } = memory;
 const { SLASH } = ASCII;
 const WORD = 2 ** 32;
 const HEX_DIGITS = Buffer.from('0123456789abcdef');
-/** The digits, eight in each word, with room for those that are cut. */
+/** A sequence number is built here, eight hex digits to a word, with room for those that are cut. */
 const words = new Int32Array(12);
 const LONGEST_VERSION = 100;
 const VERSION_WIDTHS = [8, 8, 8, 8];
@@ -100,7 +100,7 @@ function version(whole: bigint, billionths: number): Position {
   return { values: [...values, billionths], widths: VERSION_WIDTHS };
 }
 
-/** The position for the value at `sequenceFrom`. */
+/** Returns the position that the value at `sequenceFrom` stands for. */
 export function positionOfVersion(value: Span | undefined): Position {
   const text = versionText(value);
   const [, whole, fraction = ''] = NUMBER.exec(text) ?? [];

@@ -26,7 +26,7 @@ function hasZeroByte(word: number): boolean {
   return ((word - 0x01010101) & ~word & 0x80808080) !== 0;
 }
 
-/** Whether any string begins with an underscore or an escape, as one of those keys must. It tests four places at once. */
+/** Whether any string begins with an underscore or an escape, as BigQuery's keys must. It tests four bytes at once. */
 function mayHaveBigQueryKey({ start, end }: Span): boolean {
   for (let at = start; at < end; at += 4) {
     const quotes = view.getInt32(at, true) ^ 0x22222222;

@@ -33,7 +33,7 @@ export function annotationOf(type: avro.Type): Annotation {
   return annotations.get(type) ?? {};
 }
 
-/** For defaults. avsc's own long is a double, and flips the sign of some values past 2^51. */
+/** Defaults need this type, since avsc's own long is a double and flips the sign of some values past 2^51. */
 export function exactLong(): avro.Type {
   return avro.types.LongType.__with({
     fromBuffer: (buffer: Buffer) => buffer.readBigInt64LE(),
@@ -45,7 +45,7 @@ export function exactLong(): avro.Type {
   });
 }
 
-/** Only a reader's schema needs its defaults, and many writers give invalid ones. Throws what is wrong with it. */
+/** Throws if the schema is invalid. Only a reader's schema needs its defaults, and many writers give invalid ones. */
 export function parseSchema(text: string, withDefaults: boolean): avro.Type {
   const schema: unknown = JSON.parse(text, (key, value) =>
     key === 'default' && !withDefaults ? undefined : value,
@@ -130,7 +130,7 @@ function blocks(bracket: number, item: Write): Write {
   };
 }
 
-/** The records that a type is or holds at any depth. */
+/** Lists the records that a type is or holds at any depth. */
 function recordsIn(type: avro.Type): avro.types.RecordType[] {
   const types = new Set([type]);
   for (const each of types) {
@@ -213,7 +213,7 @@ class Compiler {
   }
 }
 
-/** It works in the shared memory, and so must not be called during a pass. */
+/** This uses the shared memory, so no pass may be under way. */
 function defaultOf(field: avro.types.Field): Write {
   begin(field.type.toBuffer(field.defaultValue()));
   const text = new Literal(bytes.toString('utf8', 0, datumWriter(field.type)(0, MAX_MESSAGE_BYTES)));
@@ -223,7 +223,7 @@ function defaultOf(field: avro.types.Field): Write {
 /** Reads one datum, writes its JSON at `to`, and returns the end. Throws a NotAvro, or past `limit` a Full. */
 export interface DatumWriter {
   (to: number, limit: number): number;
-  /** The schema whose names its JSON has. */
+  /** The schema whose names the JSON has. */
   readonly schema: avro.Type;
 }
 

@@ -69,7 +69,7 @@ function writeDecimal(start: number, end: number, scale: number, to: number): nu
   );
 }
 
-/** Its bytes hold the digits, as Avro bytes, and then the scale. */
+/** The bytes of a big-decimal hold its digits, as Avro bytes, and then its scale. */
 function writeBigDecimal(to: number): number {
   const start = takeSized();
   const end = input.at;
@@ -96,7 +96,7 @@ function writeDuration(to: number): number {
   return to + bytes.write(`"${Math.floor(months / 12)}-${months % 12} ${days} ${clock}"`, to, 'latin1');
 }
 
-/** Undefined for an annotation that is unknown or does not fit its type, which Avro says to ignore. `size` is a fixed's. */
+/** Returns undefined for a logical type that is unknown or misplaced, which Avro ignores. Only a fixed has a `size`. */
 export function logicalWriter(
   { logicalType, scale = 0 }: Annotation,
   typeName: string,

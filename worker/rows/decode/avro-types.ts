@@ -4,7 +4,7 @@ import type { ColumnType, KnownType } from '../evolve/columns.ts';
 import { annotationOf } from './avro-json.ts';
 import { logicalWriter } from './avro-logical.ts';
 
-/** By the name of a type, or of a logical type without its unit. */
+/** The keys are the names of types, and of logical types without their unit. */
 const TYPES: Partial<Record<string, ColumnType>> = {
   boolean: 'BOOL',
   int: 'INT64',
@@ -32,7 +32,7 @@ function simpleType(type: avro.Type): ColumnType {
   return Number(scale) <= 9 && Number(precision) - Number(scale) <= 29 ? 'NUMERIC' : 'BIGNUMERIC';
 }
 
-/** Undefined for a union of several types. */
+/** Returns undefined for a union of several types. */
 export function schemaType(type: avro.Type): KnownType | undefined {
   if (type instanceof avro.types.ArrayType) return schemaType(type.itemsType);
   if (type instanceof avro.types.WrappedUnionType) {

@@ -38,7 +38,7 @@ interface Schemas {
   readonly byFingerprint: ReadonlyMap<bigint, DatumWriter>;
 }
 
-/** CRC-64-AVRO of the schema's canonical form. */
+/** Computes the CRC-64-AVRO of the schema's canonical form. */
 function fingerprintOf(type: avro.Type): bigint {
   let sum = EMPTY_FINGERPRINT;
   for (const byte of Buffer.from(JSON.stringify(type.schema()))) {
@@ -113,7 +113,7 @@ function unpackBlock(codec: string, block: Buffer, limit: number): Buffer {
   throw data.cause === 'tooLarge' ? new Full(data.reason) : DAMAGED;
 }
 
-/** The header and the blocks, as parts of the payload. */
+/** Splits a container file into its header and its blocks, which are views of the payload. */
 function readContainer(payload: Buffer): {
   header: Map<string, Buffer>;
   blocks: { count: number; data: Buffer }[];

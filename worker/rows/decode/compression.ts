@@ -15,7 +15,7 @@ const ZSTD_MAGIC = 0xfd2fb528;
 const ZSTD_SKIPPABLE = 0x184d2a5;
 const MAX_ZSTD_FRAMES = 10_000;
 
-/** Node reads only the first frame of zstd, and may take one that is cut short. Throws unless this one is whole. */
+/** Finds the end of a zstd frame, or throws. Node reads only the first frame, and may accept one that is cut short. */
 function zstdFrameEnd(data: Buffer, at: number): number {
   if (data.readUInt32LE(at) >>> 4 === ZSTD_SKIPPABLE) return at + 8 + data.readUInt32LE(at + 4);
   if (data.readUInt32LE(at) !== ZSTD_MAGIC) throw new RangeError();

@@ -15,13 +15,13 @@ import { OVERSIZED } from '../cells/refusal.ts';
 const { view } = memory;
 
 /** Small payloads may unpack to a lot, so work on a whole page lets other work run each time it has decoded this much. */
-const BYTES_BETWEEN_BREAKS = 8 * 1024 * 1024;
+const BYTES_BETWEEN_YIELDS = 8 * 1024 * 1024;
 
 export interface Decoder {
   /** Writes at most MAX_MESSAGE_BYTES at `to`, and returns their end. */
   (source: DataView, start: number, end: number, to: number): number | Rejection;
   readonly numberOf?: NumberOf | undefined;
-  /** For payloads that carry their types: those of the documents that were decoded last. */
+  /** For payloads that carry their types, this gives the type of the documents that were decoded last. */
   readonly knownType?: (() => KnownType | undefined) | undefined;
   /** The key of each hashed column. They come with the decoder since both are read from mounts, before a pass. */
   readonly hmacKeys?: ReadonlyMap<string, Buffer> | undefined;
@@ -33,7 +33,7 @@ export class PageLoader {
   readonly page: Page;
   private readonly payloads: DataView;
   private readonly decode: Decoder;
-  private bytesSinceBreak = 0;
+  private bytesSinceYield = 0;
 
   constructor(page: Page, decode: Decoder) {
     this.page = page;
@@ -41,13 +41,13 @@ export class PageLoader {
     this.decode = decode;
   }
 
-  get needsBreak(): boolean {
-    return this.bytesSinceBreak > BYTES_BETWEEN_BREAKS;
+  get shouldYield(): boolean {
+    return this.bytesSinceYield > BYTES_BETWEEN_YIELDS;
   }
 
-  /** Whatever is in the shared memory is lost. */
-  takeBreak(): Promise<void> {
-    this.bytesSinceBreak = 0;
+  /** Lets other work run, which may overwrite the shared memory. */
+  yieldTurn(): Promise<void> {
+    this.bytesSinceYield = 0;
     return nextTurn();
   }
 
@@ -63,12 +63,12 @@ export class PageLoader {
     const loaded = this.decode(this.payloads, start, end, to);
     if (typeof loaded === 'number') view.setUint8(loaded, 0);
     // A payload may also fail only after much of it has been unpacked.
-    this.bytesSinceBreak += typeof loaded === 'number' ? loaded - to : MAX_MESSAGE_BYTES;
+    this.bytesSinceYield += typeof loaded === 'number' ? loaded - to : MAX_MESSAGE_BYTES;
     return loaded;
   }
 }
 
-/** A decoder that first turns each payload into another. */
+/** Returns a decoder that passes each payload through `unwrap` first. */
 export function preceded(decode: Decoder, unwrap: (payload: Buffer) => Buffer | Rejection): Decoder {
   const load: Decoder = (source, start, end, to) => {
     const inner = unwrap(Buffer.from(source.buffer, source.byteOffset + start, end - start));
@@ -102,7 +102,7 @@ async function readHmacKeys({ columns = [] }: RowsSpec, mounts: Mounts): Promise
   return keys;
 }
 
-/** The function gives the decoder for the definitions and keys as they now are, and rejects with a Fault. */
+/** Returns a function that gives the decoder for the current definitions and keys, or rejects with a Fault. */
 export function decoderSource(rows: RowsSpec, mounts: Mounts): () => Promise<Decoder> {
   const { compression } = rows;
   const source = formatSource(rows, mounts);

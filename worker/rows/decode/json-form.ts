@@ -23,7 +23,7 @@ export function writeDouble(value: number, to: number): number {
   return Number.isInteger(value) ? to + bytes.write(String(value), to, 'latin1') : writeFloat(value, to);
 }
 
-/** The double with the fewest digits that names the 32-bit number in REGISTER: 0.1, and not 0.10000000149011612. */
+/** Returns the shortest double that names the 32-bit float in REGISTER: 0.1, and not 0.10000000149011612. */
 export function shortFloat(): number {
   const value = view.getFloat32(REGISTER, true);
   for (let scale = 1; scale <= 1e6 && Math.abs(value) < 1e6; scale *= 10) {

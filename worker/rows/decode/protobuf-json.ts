@@ -14,7 +14,7 @@ import * as wire from './protobuf-wire.ts';
 
 const { view, bytes } = memory;
 const { entries, stack, wireField, START, END, WIRE_TYPE, NEXT, WIRE } = wire.state;
-const { appendField, checkDepth, newAppearance, newLists, NotProtobuf, readField } = wire;
+const { appendField, checkDepth, newOccurrence, newLists, NotProtobuf, readField } = wire;
 
 const { QUOTE, COMMA, OPEN_ARRAY, OPEN_OBJECT } = ASCII;
 const LONGEST_DURATION = 315_576_000_000;
@@ -27,7 +27,7 @@ function mismatch(): Error {
   return new NotProtobuf('a field is not encoded as its type says, so the producer may use another type');
 }
 
-/** The last appearance in a list, which for a scalar is the one that counts. Entry 0 is an empty value. */
+/** Returns the last occurrence in a list, which for a scalar is the one that counts. Entry 0 is an empty value. */
 function last(list: number, wireType: number): number {
   const entry = entries[list] === 0 ? 0 : entries[list + 1]!;
   if (entry !== 0 && entries[entry + WIRE_TYPE] !== wireType) throw mismatch();
@@ -45,7 +45,7 @@ function textOf(entry: number): string {
   return text.toString();
 }
 
-function appearances(list: number): number[] {
+function occurrences(list: number): number[] {
   const found = [];
   for (let entry = entries[list]!; entry !== 0; entry = entries[entry + NEXT]!) found.push(entry);
   return found;
@@ -57,7 +57,7 @@ export class JsonWriter {
   private readonly types: ReadonlyMap<string, protobuf.Type>;
   private limit = 0;
   private depth = 0;
-  /** The lists of the fields that the message last indexed has and its type lacks, by number. */
+  /** For the message last indexed, this has the list of each field that its type lacks, by field number. */
   private unknown: Map<number, number> | undefined;
 
   /** `types`, by full name, are those that an Any may hold. */
@@ -71,7 +71,7 @@ export class JsonWriter {
     this.limit = to + MAX_MESSAGE_BYTES;
     this.depth = 0;
     stack.top = 4;
-    const whole = newAppearance(SCRATCH, copyIn(source, start, end, SCRATCH), WIRE.delimited);
+    const whole = newOccurrence(SCRATCH, copyIn(source, start, end, SCRATCH), WIRE.delimited);
     return this.within(this.message(this.root, whole, false, to));
   }
 
@@ -98,7 +98,7 @@ export class JsonWriter {
     return this.within(end + 1);
   }
 
-  /** Returns a list for each field. Unless it is `alone`, the appearances after `entry` are merged into it. */
+  /** Lists the occurrences of each field. Unless `alone` is set, the entries after `entry` are merged into it. */
   private index(plan: MessagePlan, entry: number, alone: boolean): number {
     const lists = newLists(plan.fields.length);
     this.unknown = undefined;
@@ -109,7 +109,8 @@ export class JsonWriter {
         at = readField(at, end);
         const field = plan.byNumber[wireField.number];
         // Setting one member of a oneof clears the others.
-        if (field && field.rivals.length > 0) for (const rival of field.rivals) entries[lists + rival] = 0;
+        if (field && field.oneofSiblings.length > 0)
+          for (const sibling of field.oneofSiblings) entries[lists + sibling] = 0;
         appendField(field ? lists + field.list : this.unknownList(wireField.number));
       }
     }
@@ -146,7 +147,7 @@ export class JsonWriter {
   private unknownMembers(lists: ReadonlyMap<number, number>, to: number): number {
     for (const [number, list] of lists) {
       const open = (to = this.text(`,"[${number}]":`, to));
-      for (const entry of appearances(list))
+      for (const entry of occurrences(list))
         to = writeBase64(entries[entry + START]!, entries[entry + END]!, this.comma(to), this.limit);
       to = this.close(OPEN_ARRAY, open, to);
     }
@@ -187,11 +188,11 @@ export class JsonWriter {
     return writeNumber(field, to);
   }
 
-  /** Of entries with one key, the last counts. */
+  /** Where several entries of a map have one key, the last counts. */
   private map(plan: MessagePlan, list: number, start: number): number {
     const [key, value] = [plan.byNumber[1]!, plan.byNumber[2]!];
     const members = new Map<string, number>();
-    for (const entry of appearances(list)) {
+    for (const entry of occurrences(list)) {
       const lists = this.index(plan, entry, true);
       const text = bytes.toString('latin1', start, this.within(this.field(key, lists + key.list, start)));
       const name = text.startsWith('"') ? text : `"${text}"`;
@@ -211,7 +212,7 @@ export class JsonWriter {
     if (special === 'Timestamp' || special === 'Duration') return this.time(special, lists, to);
     if (special === 'Any') return this.any(lists, to);
     if (special === 'FieldMask') {
-      const paths = appearances(lists).map((entry) => textOf(entry));
+      const paths = occurrences(lists).map((entry) => textOf(entry));
       return this.text(JSON.stringify(defaultJsonName(paths.join(','))), to);
     }
     const field = fields.find(({ list }) => special !== 'Value' || entries[lists + list] !== 0);

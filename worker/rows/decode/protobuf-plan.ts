@@ -11,21 +11,21 @@ const SPECIAL =
 const WIRE_TYPES: Readonly<Record<string, number>> = protobuf.types.basic;
 
 export interface FieldPlan {
-  /** Where its list lies among those of its message. */
+  /** The offset of the field's list of occurrences among the lists of its message. */
   readonly list: number;
-  /** A comma, its name and a colon. */
+  /** The field's name as JSON, between a comma and a colon. */
   readonly key: Literal;
   /** A scalar type's name, `enum`, `null` or `message`. */
   readonly type: string;
   readonly wireType: number;
   readonly shape: 'single' | 'repeated' | 'map';
-  /** Of a map, the type of its entries. */
+  /** The type of a message field, or of a map's entries. */
   readonly message: MessagePlan | undefined;
   readonly enumNames: ReadonlyMap<number, Literal> | undefined;
-  /** Whether it is left out, and not zero, where the payload lacks it. */
+  /** Whether the JSON leaves the field out, and does not give it as zero, where the payload lacks it. */
   readonly hasPresence: boolean;
-  /** The lists of the other members of its oneof. */
-  readonly rivals: readonly number[];
+  /** The lists of the other members of the field's oneof. */
+  readonly oneofSiblings: readonly number[];
 }
 
 export interface MessagePlan {
@@ -70,7 +70,7 @@ function valuePlan({ type, resolvedType }: ValueType, index: number, key = ''): 
     message,
     enumNames: isEnum ? enumNames(resolvedType) : undefined,
     hasPresence: false,
-    rivals: [],
+    oneofSiblings: [],
   };
 }
 
@@ -87,11 +87,11 @@ function fieldPlan(field: protobuf.Field, index: number, all: protobuf.Field[]):
   }
   if (field.repeated)
     return { ...plan, shape: field.resolvedType?.getOption('map_entry') ? 'map' : 'repeated' };
-  const rivals = (field.partOf?.fieldsArray ?? []).filter((other) => other !== field);
+  const oneofSiblings = (field.partOf?.fieldsArray ?? []).filter((other) => other !== field);
   return {
     ...plan,
     hasPresence: Boolean(field.hasPresence || plan.message),
-    rivals: rivals.map((other) => 4 * all.indexOf(other)),
+    oneofSiblings: oneofSiblings.map((other) => 4 * all.indexOf(other)),
   };
 }
 

@@ -30,7 +30,7 @@ function writeQuoted(isUnsigned: boolean, to: number): number {
   return to + 1;
 }
 
-/** The number in REGISTER. 64-bit integers are strings. */
+/** Writes the number in REGISTER. ProtoJSON writes 64-bit integers as strings. */
 export function writeNumber({ type, enumNames }: FieldPlan, to: number): number {
   const low = view.getInt32(REGISTER, true);
   const high = view.getInt32(REGISTER + 4, true);

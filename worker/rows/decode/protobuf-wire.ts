@@ -5,7 +5,7 @@ import { Full, memory, REGISTER } from '../cells/memory.ts';
 const { view } = memory;
 
 const WIRE = { varint: 0, fixed64: 1, delimited: 2, group: 3, endGroup: 4, fixed32: 5 } as const;
-/** By wire type. */
+/** The size of a fixed-width value, by its wire type. */
 const FIXED_BYTES = Int32Array.of(0, 8, 0, 0, 0, 4);
 /** Protobuf's own parsers stop here too. */
 const MAX_DEPTH = 100;
@@ -44,7 +44,7 @@ export function readVarint(at: number, end: number): number {
 /** The field last read. For a length-delimited one or a group, `start` and `end` are those of its contents. */
 const wireField = { number: 0, wireType: 0, start: 0, end: 0 };
 
-/** A tag or a length, which must fit 32 bits and mostly is one byte. Its end goes to `wireField.start`. */
+/** Reads a tag or a length, which must fit 32 bits and mostly is one byte. Its end goes to `wireField.start`. */
 function readUnsigned(at: number, limit: number): number {
   const first = view.getUint8(at);
   wireField.start = first < 0x80 ? at + 1 : readVarint(at, limit);
@@ -83,7 +83,7 @@ function readGroup(number: number, start: number, limit: number, depth: number):
 
 /**
  * Where fields appear, for the messages that are open. An entry is four numbers, and is known by the index of its
- * first. An appearance has a start, an end, a wire type and the next appearance; a list has its first and its last.
+ * first. An occurrence has a start, an end, a wire type and the next occurrence; a list has its first and its last.
  * Entry 0 is none.
  */
 const entries = new Int32Array(4 * (MAX_ENTRIES + 1));
@@ -96,14 +96,14 @@ function newEntries(count: number): number {
   return first;
 }
 
-/** So many empty lists, one after the other. */
+/** Allocates `count` empty lists, one after the other, and returns the first. */
 export function newLists(count: number): number {
   const first = newEntries(count);
   for (let list = first; list < first + 4 * count; list += 4) entries[list] = 0;
   return first;
 }
 
-export function newAppearance(start: number, end: number, wireType: number): number {
+export function newOccurrence(start: number, end: number, wireType: number): number {
   const entry = newEntries(1);
   entries[entry + START] = start;
   entries[entry + END] = end;
@@ -114,11 +114,11 @@ export function newAppearance(start: number, end: number, wireType: number): num
 
 /** Adds the field last read to a list. */
 export function appendField(list: number): void {
-  const entry = newAppearance(wireField.start, wireField.end, wireField.wireType);
+  const entry = newOccurrence(wireField.start, wireField.end, wireField.wireType);
   if (entries[list] === 0) entries[list] = entry;
   else entries[entries[list + 1]! + NEXT] = entry;
   entries[list + 1] = entry;
 }
 
-/** As one object, since V8 compiles a module's own constants to their values, but not its exports. */
+/** These are exported as one object, since V8 compiles a module's own constants to their values, but not its exports. */
 export const state = { entries, stack, wireField, WIRE, START, END, WIRE_TYPE, NEXT };

@@ -38,7 +38,7 @@ const LARGER_BUNDLES = new Set(
   ['descriptor', 'api', 'type', 'source_context'].map((name) => `google/protobuf/${name}.proto`),
 );
 
-/** False if the path is not one of the well-known files. */
+/** Adds the types of a well-known file to the root. Returns false if the path names no such file. */
 function addBundled(root: protobuf.Root, path: string): boolean {
   const bundle: protobuf.INamespace | null = LARGER_BUNDLES.has(path)
     ? createRequire(import.meta.url)(`protobufjs/${path.replace(/proto$/, 'json')}`)

@@ -55,7 +55,7 @@ function adviceFor({ cause, reason }: Rejection, rows: RowsSpec, payload: Buffer
   return SIGNATURES.find(({ begins }) => begins.test(head))?.advice(rows) ?? false;
 }
 
-/** The rejection, with the setting that fits such payloads if this one shows what it is. */
+/** Adds the setting that would fix the rejection, if the payload shows which format it is in. */
 export function recognise(rejection: Rejection, rows: RowsSpec, payload: Buffer): Rejection {
   const advice = adviceFor(rejection, rows, payload);
   return advice ? { ...rejection, reason: `${rejection.reason} ${advice}`, remedy: undefined } : rejection;

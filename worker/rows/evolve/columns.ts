@@ -18,11 +18,11 @@ export interface NewColumn {
 /** What a message's own schema says of one of its values, or of the elements if that is an array. */
 export interface KnownType {
   readonly type: ColumnType;
-  /** Of a STRUCT. Where it gives undefined, the values decide. */
+  /** Gives the type of a STRUCT's member. Where that is undefined, the values decide. */
   member?(key: string): KnownType | undefined;
 }
 
-/** What the document's schema says of the values at a path. */
+/** Returns what the document's schema says of the values at a path. */
 export function knownAt(document: KnownType | undefined, path = '$'): KnownType | undefined {
   const keys = parsePath(path).filter((step) => typeof step === 'string');
   return keys.reduce((known, key) => known?.member?.(key), document);
@@ -30,7 +30,7 @@ export function knownAt(document: KnownType | undefined, path = '$'): KnownType 
 
 const EXTRA_COLUMN = 'sluice_extra';
 
-/** The settings as they hold for one table. A sink may have tables that evolve and others that do not. */
+/** Returns the settings as they hold for one table, since a sink may have tables that evolve and others that do not. */
 export function rowsOfTable(rows: RowsSpec, evolves: boolean): RowsSpec {
   if (evolves) return { ...rows, unknownFields: 'collect', extraColumn: rows.extraColumn ?? EXTRA_COLUMN };
   return collects(rows) ? rows : { ...rows, extraColumn: undefined };
@@ -47,7 +47,7 @@ interface Nested {
   readonly fields?: readonly Nested[] | undefined;
 }
 
-/** The columns that are no STRUCT, each by a path such as `items[].sku`. */
+/** Lists the columns that are not STRUCTs, each by a path such as `items[].sku`. */
 export function leavesOf(columns: readonly Nested[], prefix = ''): { name: string; type: string }[] {
   return columns.flatMap(({ name, type, mode, fields }) => {
     const path = `${prefix}${name}${mode === 'REPEATED' ? '[]' : ''}`;

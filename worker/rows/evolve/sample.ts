@@ -6,16 +6,16 @@ import { stringAt, typeAt, visitElements, visitMembers } from '../scan/json.ts';
 import { fieldOf, type Naming, newColumnName } from '../scan/names.ts';
 import { isRead } from '../scan/sources.ts';
 import type { ColumnType, KnownType, NewColumn } from './columns.ts';
-import { MAX_KEYS, Seen, type TypeRules } from './seen.ts';
+import { MAX_KEYS, ObservedKey, type TypeRules } from './observed-key.ts';
 import { scalarType, skipEmpty } from './values.ts';
 
-/** It bounds the memory. Keys past it are found when the messages are encoded again. */
+/** This bounds a sample's memory. Further keys are found when the messages are encoded again. */
 const MAX_SEEN_KEYS = 20_000;
 
 /** Where a value lies. */
 interface Place {
-  readonly seen: Seen;
-  /** The table's field for it, if it has one. */
+  readonly seen: ObservedKey;
+  /** The table's field for the value, if it has one. */
   readonly field: Field | undefined;
   readonly known: KnownType | undefined;
   readonly depth: number;
@@ -29,8 +29,8 @@ function askedType({ format, timeZone, hmacSecretRef }: ColumnSpec): ColumnType 
   return format && (format === 'epochDays' ? 'DATE' : 'TIMESTAMP');
 }
 
-/** The columns that fit in `room`. Those nearer the top are taken first, and a STRUCT only with some field. */
-function fitting(top: Seen, columns: readonly NewColumn[], room: number): NewColumn[] {
+/** Keeps the columns that fit in `room`. Those nearer the top come first, and a STRUCT needs at least one field. */
+function columnsThatFit(top: ObservedKey, columns: readonly NewColumn[], room: number): NewColumn[] {
   const taken = new Set<NewColumn>();
   let level = columns.map((column) => ({ column, owner: top, needs: [] as NewColumn[] }));
   while (level.length > 0) {
@@ -57,7 +57,7 @@ export class Sample {
   private readonly rows: RowsSpec;
   private readonly rules: TypeRules;
   private readonly root: Field | undefined;
-  private readonly top = new Seen('');
+  private readonly top = new ObservedKey('');
   private keys = 0;
   private reads: readonly number[] = [];
 
@@ -73,14 +73,14 @@ export class Sample {
     this.top.exists = true;
   }
 
-  /** The row is a checked object. `reads` are the parts of it that rows.columns puts elsewhere. */
+  /** The row must be a checked object. `reads` are the parts of it that rows.columns puts elsewhere. */
   addRow(row: Span, known: KnownType | undefined, reads: readonly number[] = []): void {
     this.reads = reads;
     this.add({ seen: this.top, field: this.root, known, depth: 0 }, row);
     this.reads = [];
   }
 
-  /** A checked value for the column of exactly this path. */
+  /** Adds a checked value for the column that has exactly this path. */
   addValue(path: readonly string[], value: Span, known: KnownType | undefined, position = 0): void {
     if (skipEmpty(value.start, this.rows) >= 0) return;
     let place: Place | undefined = { seen: this.top, field: this.root, known: undefined, depth: 0 };
@@ -91,9 +91,9 @@ export class Sample {
     if (place) this.add({ ...place, known }, value);
   }
 
-  /** The new columns, of which there are at most `room`. */
+  /** Returns at most `room` new columns. */
   columns(room: number): NewColumn[] {
-    return fitting(this.top, this.top.columns(this.rules), room);
+    return columnsThatFit(this.top, this.top.columns(this.rules), room);
   }
 
   private add(place: Place, value: Span): void {
@@ -102,7 +102,7 @@ export class Sample {
     if (field && isArray !== (field.kind === 'list')) return;
     if (!field) seen.known.add(known?.type);
     if (!isArray) return this.addElement(place, value);
-    const elements = { ...place, seen: field ? seen : (seen.elements ??= new Seen('')) };
+    const elements = { ...place, seen: field ? seen : (seen.elements ??= new ObservedKey('')) };
     visitElements(value.start, (start, end) => this.addElement(elements, { start, end }));
   }
 
@@ -118,7 +118,7 @@ export class Sample {
   }
 
   private addMembers(owner: Place, at: number): void {
-    const added = new Set<Seen>();
+    const added = new Set<ObservedKey>();
     let position = 0;
     visitMembers(at, (key, start, end) => {
       position++;
@@ -128,25 +128,25 @@ export class Sample {
     });
   }
 
-  /** Undefined where nothing under the key can get a column. Of keys that share a column, the first in `added` counts. */
+  /** Returns undefined if nothing under the key can get a column. Of keys that share one, only the first counts. */
   private enter(
     owner: Place,
     key: string,
     position: number,
     naming: Naming,
-    added?: Set<Seen>,
+    added?: Set<ObservedKey>,
   ): Place | undefined {
     const field = owner.field && fieldOf(owner.field.element, key, naming);
     if (field && (field.element.kind !== 'struct' || field.source >= 0)) return undefined;
     const name = field?.name ?? newColumnName(key, naming);
-    const members = (owner.seen.members ??= new Map<string, Seen>());
+    const members = (owner.seen.members ??= new Map<string, ObservedKey>());
     if (name === undefined) return void (owner.seen.hasKeyWithoutName = true);
     let seen = members.get(foldCase(name));
     if (!seen) {
       const isMap = members.size > MAX_KEYS && !owner.seen.exists && owner.known?.type !== 'STRUCT';
       if (isMap || this.keys === MAX_SEEN_KEYS) return undefined;
       this.keys++;
-      members.set(foldCase(name), (seen = new Seen(name)));
+      members.set(foldCase(name), (seen = new ObservedKey(name)));
     }
     if (added?.has(seen)) return undefined;
     added?.add(seen);

@@ -43,7 +43,7 @@ export class Sampler {
     this.sample = this.begin();
   }
 
-  /** The message is one that has been scanned into rows. It works in the shared memory, so no pass may be under way. */
+  /** Samples a message that has given rows. This uses the shared memory, so no pass may be under way. */
   add(page: Page, index: number, decode: Decoder): void {
     const { rows, reshaper, sample } = this;
     freeCells();
@@ -62,7 +62,7 @@ export class Sampler {
     }
   }
 
-  /** The columns that all the messages so far need. Messages that need none are forgotten. */
+  /** Returns the columns that all the messages so far need. If they need none, the sample starts afresh. */
   columns(): NewColumn[] {
     const columns = this.sample
       .columns(this.room)

@@ -36,7 +36,7 @@ function textType(at: number, end: number): ScalarType {
   return zone ? 'TIMESTAMP' : time ? 'DATETIME' : 'DATE';
 }
 
-/** Of a checked string, number or boolean. */
+/** The value must be a checked string, number or boolean. */
 export function scalarType(at: number, end: number): ScalarType {
   const type = typeAt(at);
   if (type !== 'number') return type === 'string' ? textType(at, end) : 'BOOL';
@@ -46,10 +46,7 @@ export function scalarType(at: number, end: number): ScalarType {
   return fitsDecimal(NUMERIC) ? 'NUMERIC' : 'FLOAT64';
 }
 
-/**
- * The position after a value that says nothing: null, one of rows.nullValues, [], or an object of only such values.
- * It is -1 for any other value. Throws a Malformed.
- */
+/** Skips null, one of rows.nullValues, [] or an object of only these. Returns -1 for others, or throws a Malformed. */
 export function skipEmpty(at: number, rows: RowsSpec, depth = 0): number {
   if (isNull(at)) return at + 4;
   const type = typeAt(at);

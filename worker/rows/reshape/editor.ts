@@ -35,7 +35,7 @@ export class Editor {
   private to = SCRATCH;
   private reads: number[] = [];
 
-  /** The value has been checked. Throws a Refusal or a Full. */
+  /** The value must have been checked. Throws a Refusal or a Full. */
   edit({ start, node }: Match): Edited {
     this.to = SCRATCH;
     this.reads = [];
@@ -46,7 +46,7 @@ export class Editor {
     return { start: kept.start, end: kept.end - 1, reads: reads.map((at) => at - SCRATCH + kept.start) };
   }
 
-  /** The JSON string of the HMAC-SHA-256 of a text, in hex. */
+  /** Returns the HMAC-SHA-256 of a text, as a JSON string of hex digits. */
   hash(column: string, text: string | Buffer): string {
     return `"${createHmac('sha256', this.keys!.get(column)!).update(text).digest('hex')}"`;
   }

@@ -24,7 +24,7 @@ export interface Chooser {
 
 export interface Routing<Target> extends Chooser {
   readonly routes?: ReadonlyMap<string, Target> | undefined;
-  /** For the messages that match no route, which without `by` are all. */
+  /** The messages that match no route go here. Without `by`, all do. */
   readonly fallback: Target | undefined;
   /** The name of a table that the sink has another use for. */
   readonly reserved?: string | undefined;
@@ -37,7 +37,7 @@ export function tableAt<Table>(place: Place<Table>, topic: string): Table {
   return typeof place === 'function' ? (place as (topic: string) => Table)(topic) : place;
 }
 
-/** Undefined where the message has none. */
+/** Gives the text that chooses a message's table, or undefined if the message has none. */
 type RouteValue = (index: number) => string | undefined | Rejection;
 
 const MIXED_ROUTES: Rejection = {
@@ -47,7 +47,7 @@ const MIXED_ROUTES: Rejection = {
     'The documents of the message differ in the field that chooses the table, and a message goes to one table',
 };
 
-/** The key of a row that chooses its table, and so needs no column. */
+/** Returns the key of a row that chooses its table, and so needs no column. */
 export function routingKeyOf({ by, key }: Chooser, { root = '$' }: RowsSpec): string | undefined {
   if (by !== 'field') return undefined;
   const steps = isPath(key!) ? parsePath(key!) : [key];
@@ -121,7 +121,7 @@ export class Router<Target> {
       by === 'header' ? headerValue(key, page) : fieldValue(key, loader, this.rows, this.events);
     const groups = new Map<Target, number[]>();
     for (const index of indexes) {
-      if (loader.needsBreak) await loader.takeBreak();
+      if (loader.shouldYield) await loader.yieldTurn();
       const value = valueOf(index);
       const target = typeof value === 'object' ? undefined : targetOf(value);
       // A tombstone names no table, and must not wait for that of all other messages.

@@ -6,7 +6,7 @@ const NAMED_TOPICS = 10;
 
 export interface TopicTables<Table> {
   readonly tables: ReadonlySet<Table>;
-  /** By topic. No message of such a topic may be stored. */
+  /** Each topic that has no table maps to the reason. No message of such a topic may be stored. */
   readonly faults: ReadonlyMap<string, Fault>;
 }
 

@@ -7,10 +7,10 @@ import type { Keys } from './keys.ts';
 const { view, bytes } = memory;
 
 const PAST_MICROSECONDS = /[.,]\d{6}0*[1-9]|\d{17}/;
-/** A shorter text has at most nine decimals, all of which its cell has. */
+/** A timestamp up to this length has at most nine decimals, and its cell holds them all. */
 const LONG_TIME = '"00:00:00.000000000"'.length + '2000-01-01T'.length;
 
-/** Thrown where a struct first shows rival keys. The message must be loaded and scanned again. */
+/** The scanner throws this when a struct first has colliding keys. The message must be loaded and scanned again. */
 export const SCAN_AGAIN = Symbol('scan again');
 
 /** Whether the time or the times between `start` and `end` are finer than their column keeps. */
@@ -21,11 +21,8 @@ export function isFinerThanKept(field: Field, cell: number, start: number, end: 
   return mayHideDigits && PAST_MICROSECONDS.test(bytes.toString('latin1', start, end));
 }
 
-/**
- * Where several keys of the object at `at` name one column, the one that is spelled as the column gets it, or else the
- * first. This adds the positions of the others' values to `rivals`. A key that is simply repeated is no rival.
- */
-export function findRivals(owner: Field, at: number, keys: Keys, rivals: Set<number>): void {
+/** Notes the values whose column another key takes: the key that is spelled as the column wins, or else the first. */
+export function findCollisions(owner: Field, at: number, keys: Keys, collisions: Set<number>): void {
   const winners = new Map<Field, number>();
   const names = new Set<string>();
   visitMembers(at, (key, value) => {
@@ -33,7 +30,7 @@ export function findRivals(owner: Field, at: number, keys: Keys, rivals: Set<num
     if (!field?.isInferred || names.has(name)) return;
     names.add(name);
     const earlier = winners.get(field);
-    if (earlier !== undefined) rivals.add(name === field.name ? earlier : value);
+    if (earlier !== undefined) collisions.add(name === field.name ? earlier : value);
     if (earlier === undefined || name === field.name) winners.set(field, value);
   });
 }

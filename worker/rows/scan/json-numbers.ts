@@ -39,7 +39,7 @@ function isUnsigned(start: number, end: number): boolean {
   return INTEGER.test(text) && BigInt.asUintN(64, BigInt(text)) === BigInt(text);
 }
 
-/** `numbers` holds the start and the end of each, as `skipValue` notes them. It is left empty. */
+/** Checks and empties `numbers`, which holds the start and the end of each number as `skipValue` noted them. */
 export function jsonNumbersProblem(field: Field, numbers: number[]): string | undefined {
   while (numbers.length > 0) {
     const [end, start] = [numbers.pop()!, numbers.pop()!];

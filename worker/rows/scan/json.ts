@@ -16,12 +16,12 @@ const TRUE = Buffer.from('true').readInt32LE();
 const FALS = Buffer.from('fals').readInt32LE();
 
 const NON_FINITE = /^(?:NaN|-?Infinity)/;
-/** In place of `longNumbers`, it lets NaN and Infinity pass. */
+/** Passing this as `longNumbers` lets NaN and Infinity through. */
 const ANY_NUMBER: number[] = [];
-/** The same, and it notes them among the long numbers. Its user must empty it first. */
+/** Passing this lets NaN and Infinity through and notes them with the long numbers. The caller must empty it first. */
 export const UNUSUAL_NUMBERS: number[] = [];
 
-/** By the byte after a backslash, the byte that the pair stands for; zero where there is no such escape. */
+/** Maps the byte after a backslash to the byte that the escape stands for, or to zero if there is no such escape. */
 const ESCAPES = new Uint8Array(256);
 for (const [letter, meaning] of ['""', '\\\\', '//', 'b\b', 'f\f', 'n\n', 'r\r', 't\t'].map((pair) =>
   Buffer.from(pair),
@@ -29,7 +29,7 @@ for (const [letter, meaning] of ['""', '\\\\', '//', 'b\b', 'f\f', 'n\n', 'r\r',
   ESCAPES[letter ?? 0] = meaning ?? 0;
 }
 
-/** Small enough to be inlined wherever there might be white space, and mostly is none. */
+/** This is kept small so that V8 inlines it, since there is mostly no white space to skip. */
 export function skipSpace(at: number): number {
   return view.getUint8(at) > 0x20 ? at : skipSpaceRun(at);
 }
@@ -48,13 +48,13 @@ export function isNull(at: number): boolean {
   return view.getInt32(at, true) === NULL;
 }
 
-/** 1 for `true`, 0 for `false`, and -1 for anything else. */
+/** Returns 1 for `true`, 0 for `false`, and -1 for anything else. */
 export function booleanAt(at: number): number {
   const word = view.getInt32(at, true);
   return word === TRUE ? 1 : word === FALS && view.getUint8(at + 4) === LETTER_E ? 0 : -1;
 }
 
-/** Inside a string: on to the first quote, backslash or control character, four bytes at a time. */
+/** Finds the next quote, backslash or control character of a string, four bytes at a time. */
 export function skipPlain(at: number): number {
   for (; ; at += 4) {
     const found = specialBytes(view.getInt32(at, true));
@@ -62,7 +62,7 @@ export function skipPlain(at: number): number {
   }
 }
 
-/** From anywhere inside a string to after its closing quote. */
+/** Skips from anywhere inside a string to after its closing quote. */
 export function skipStringRest(at: number): number {
   for (;;) {
     at = skipPlain(at);
@@ -83,7 +83,7 @@ function skipEscape(at: number): number {
   throw new Malformed(at, 'a string has a lone surrogate escape, which is no character');
 }
 
-/** The value of a `\uXXXX`, or -1 if this is not one. */
+/** Returns the value of a `\uXXXX` escape, or -1 if there is none at `at`. */
 function codeUnit(at: number): number {
   if (view.getUint8(at) !== BACKSLASH || view.getUint8(at + 1) !== LETTER_U) return -1;
   let unit = 0;
@@ -125,14 +125,14 @@ function writeUtf8(point: number, to: number): number {
   return to;
 }
 
-/** The text of the checked string whose opening quote is at `at`. */
+/** Returns the text of the checked string whose opening quote is at `at`. */
 export function stringAt(at: number): string {
   const end = skipPlain(at + 1);
   if (view.getUint8(end) === QUOTE) return bytes.toString('utf8', at + 1, end);
   return JSON.parse(bytes.toString('utf8', at, skipStringRest(end))) as string;
 }
 
-/** A key and its colon. */
+/** Skips a key and its colon. */
 export function skipKey(at: number): number {
   if (view.getUint8(at) !== QUOTE) throw new Malformed(at, 'expected a key in double quotes');
   at = skipSpace(skipStringRest(at + 1));
@@ -140,7 +140,6 @@ export function skipKey(at: number): number {
   return at + 1;
 }
 
-/** What must follow a member or an element that is not the last. */
 export function skipComma(at: number): number {
   if (view.getUint8(at) !== COMMA) throw new Malformed(at, 'expected a comma or a closing bracket');
   return skipSpace(at + 1);
@@ -165,7 +164,7 @@ export function skipValue(at: number, depth: number, longNumbers?: number[]): nu
   return end;
 }
 
-/** As `skipValue`, for a value whose columns are not known yet: a FLOAT64 takes a bare NaN or Infinity. */
+/** Skips a value whose column is not known yet. It allows a bare NaN or Infinity, which a FLOAT64 takes. */
 export function skipAny(at: number, depth: number): number {
   return skipValue(at, depth, ANY_NUMBER);
 }
@@ -202,7 +201,7 @@ function skipContainer(
   }
 }
 
-/** Nothing but white space may lie between a document's value and its end. */
+/** Throws a Malformed unless only white space lies between `at` and the document's end. */
 export function expectEnd(at: number, end: number): void {
   at = skipSpace(at);
   if (at !== end) throw new Malformed(at, 'expected nothing after the first value');
@@ -226,7 +225,7 @@ export function visitMembers(at: number, visit: (key: number, value: number, end
   }
 }
 
-/** As `visitMembers`, for an array. */
+/** Checks the array at `at`, tells `visit` where each element is, and returns the position after it. */
 export function visitElements(at: number, visit: (value: number, end: number) => void): number {
   at = skipSpace(at + 1);
   if (view.getUint8(at) === CLOSE_ARRAY) return at + 1;
@@ -245,7 +244,7 @@ export function countElements(at: number): number {
 
 export type JsonType = 'object' | 'array' | 'string' | 'boolean' | 'null' | 'number';
 
-/** Of a value that has been checked. */
+/** The value at `at` must have been checked. */
 export function typeAt(at: number): JsonType {
   const first = view.getUint8(at);
   if (first === QUOTE) return 'string';

@@ -29,7 +29,7 @@ import { storeInstant } from '../cells/instants.ts';
 
 const { view, bytes } = memory;
 
-/** The kinds of field that each can be stored in, the usual one first. */
+/** Each metadata column can be stored in these kinds of field, the usual one first. */
 export const METADATA_KINDS = {
   iggy_stream: ['text'],
   iggy_topic: ['text'],
@@ -43,7 +43,7 @@ export const METADATA_KINDS = {
 
 export type MetadataName = keyof typeof METADATA_KINDS;
 
-/** The columns that the sink fills, where a table has them. The others are ordinary columns. */
+/** Returns the metadata columns that the sink fills if a table has them. Any others are ordinary columns. */
 export function metadataNames({ metadata, includeHeaders }: RowsSpec): MetadataName[] {
   const fills = metadata !== 'none';
   return (Object.keys(METADATA_KINDS) as MetadataName[]).filter((name) =>
@@ -98,7 +98,7 @@ export class Metadata {
     );
   }
 
-  /** To be called when the cells have been freed, and at the end of a pass. */
+  /** Call this when the cells have been freed, and at the end of a pass. */
   forgetCells(): void {
     this.page = undefined;
     this.ids = view;

@@ -4,14 +4,14 @@ import { type Field, foldCase } from '../cells/field.ts';
 
 export type Naming = Pick<RowsSpec, 'names' | 'protobuf'>;
 
-/** All but the characters of BigQuery's flexible column names. */
+/** Matches each character that BigQuery's flexible column names may not hold. */
 const NOT_IN_A_NAME = /[^\p{L}\p{N}\p{Pc}\p{Pd}\p{M} &%=+:'<>#|]/gu;
 const BETWEEN_WORDS = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|[ -]/gu;
 
 const MAX_NAME_LENGTH = 300;
 const RESERVED_PREFIX =
   /^_(?:TABLE_|FILE_|PARTITION|ROW_TIMESTAMP|_ROOT__|COLIDENTIFIER|CHANGE_(?:TYPE|SEQUENCE_NUMBER|TIMESTAMP))/i;
-/** The key of a Protobuf field that its type lacks. */
+/** Matches the key that the Protobuf decoder gives a field which the message type lacks. */
 export const PROTOBUF_NUMBER = /^\[\d+]$/;
 
 export function withLegalCharacters(key: string): string {
@@ -23,7 +23,7 @@ export function snakeCase(key: string): string {
   return foldCase(withLegalCharacters(key).replace(BETWEEN_WORDS, '_'));
 }
 
-/** What a new column for the key is called. Undefined if BigQuery allows no such name. */
+/** Returns the name of a new column for the key, or undefined if BigQuery allows no such name. */
 export function newColumnName(key: string, { names, protobuf }: Naming): string | undefined {
   if (key.length > 2 * MAX_NAME_LENGTH || (protobuf && PROTOBUF_NUMBER.test(key))) return undefined;
   const name = names === 'snakeCase' ? snakeCase(key) : withLegalCharacters(key);
@@ -32,7 +32,7 @@ export function newColumnName(key: string, { names, protobuf }: Naming): string 
   return isLegal ? name : undefined;
 }
 
-/** In lower case, the best first. Protobuf's JSON knows the field order_id as orderId too. */
+/** Returns the column names that a key matches, in lower case and best first. ProtoJSON spells order_id orderId. */
 export function spellingsOf(key: string, { names, protobuf }: Naming): string[] {
   return [
     key,
@@ -42,7 +42,7 @@ export function spellingsOf(key: string, { names, protobuf }: Naming): string[] 
   ].map(foldCase);
 }
 
-/** The field of a struct that a key names. */
+/** Returns the field of a struct that a key names. */
 export function fieldOf(owner: Field, key: string, naming: Naming): Field | undefined {
   return (
     owner.child(key) ??

@@ -68,7 +68,7 @@ export class RecordReader {
   private readonly scanner: Scanner;
   private readonly rows: RowsSpec;
   private readonly reshaper: Reshaper | undefined;
-  /** It is filled again for each message that is one row. */
+  /** This list is reused for every message that is one row, which saves an allocation. */
   private readonly single = [0];
   /** The record that was scanned while the message was being reshaped, or 0. */
   private early = 0;
@@ -77,7 +77,7 @@ export class RecordReader {
   private readonly changes: ChangeRecords | undefined;
   private readonly payload: Field | undefined;
   private readonly extra: Field | undefined;
-  /** Under `ignore`, the fields that keys can fill. A table with none is for metadata alone. */
+  /** Under `unknownFields: ignore`, a row must fill one of these. The list is empty if the table only has metadata. */
   private readonly needsOneOf: readonly Field[];
   /** In a table that evolves, the columns that rows.columns fills and the table does not have yet. */
   private readonly withoutField: readonly { readonly name: string; readonly source: number }[];
@@ -111,7 +111,7 @@ export class RecordReader {
       unknown: this.unknown,
       rows,
       hidden: [this.extra, ...(evolves ? filled : [])],
-      passedOver: evolves
+      ignoredKeys: evolves
         ? []
         : [routingField, this.changes?.versionKey].filter((name) => name !== undefined),
       reserved: new Map([
@@ -135,17 +135,13 @@ export class RecordReader {
     return this.scanner.scan(start, this.end, (this.early = allocate(this.root.size)));
   }
 
-  /** Begins a pass. */
   begin({ numberOf, hmacKeys, knownType }: Decoder): void {
     this.unknown.knownType = () => knownAt(knownType?.(), this.rows.root);
     this.scanner.numberOf = numberOf;
     if (this.reshaper) this.reshaper.editor.keys = hmacKeys;
   }
 
-  /**
-   * The records of the message whose text lies between `start` and `end`; none if it is skipped. The list lasts until
-   * the next call. Throws a Refusal, a Malformed or a Full.
-   */
+  /** Returns a message's records, in a list that lasts until the next call. Throws a Refusal, a Malformed or a Full. */
   read(page: Page, index: number, start: number, end: number): readonly number[] {
     this.early = 0;
     this.end = end;
@@ -198,7 +194,7 @@ export class RecordReader {
     }
     this.scanner.finish(record, row);
     if (row && this.withoutField.length > 0) this.collectAssigned(row);
-    const collected = this.unknown.settle();
+    const collected = this.unknown.finish();
     if (this.extra) setObject(this.extra, record, collected);
     if (this.unknown.any && !collected && isBlank(this.needsOneOf, record)) throw NO_KNOWN_KEY;
     return record;
@@ -213,7 +209,7 @@ export class RecordReader {
     }
   }
 
-  /** To be called when the cells have been freed. */
+  /** Call this when the cells have been freed. */
   forgetCells(): void {
     this.metadata?.forgetCells();
   }
@@ -236,7 +232,7 @@ function ownedBySink(column: string): string {
   return `The sink fills this column, so a message may not set it. Rename the key, or set ${setting}.`;
 }
 
-/** A copy of part of a document that is a document itself. */
+/** Copies a value and ends the copy with a zero byte, so that it can be read as a document. */
 function terminated(start: number, end: number): Span {
   const text = duplicate(start, end);
   view.setUint8(text.end, 0);

@@ -24,12 +24,12 @@ import {
   unescape,
 } from './json.ts';
 import { jsonNumbersProblem } from './json-numbers.ts';
-import { findRivals, isFinerThanKept, SCAN_AGAIN } from './inferred.ts';
+import { findCollisions, isFinerThanKept, SCAN_AGAIN } from './inferred.ts';
 import { type Key, Keys } from './keys.ts';
 import { entriesOf, holdsMap } from './maps.ts';
 import { fieldOf } from './names.ts';
 import { hasSource, isRead } from './sources.ts';
-import { holdsJsonText, isNullValue, type NumberOf, storeOtherwise } from './strings.ts';
+import { holdsJsonText, isNullValue, type NumberOf, storeNamedNumber } from './strings.ts';
 import type { UnknownFields } from './unknown-fields.ts';
 import { storeWrapped } from './wrappers.ts';
 
@@ -51,7 +51,7 @@ export interface ScannerOptions {
   /** Fields that no key is matched with. */
   readonly hidden: readonly (Field | undefined)[];
   /** Top-level names that have no field, and are not unknown. */
-  readonly passedOver: readonly string[];
+  readonly ignoredKeys: readonly string[];
   /** Top-level names that a message may not use, each with the reason. */
   readonly reserved: ReadonlyMap<string, string>;
 }
@@ -66,12 +66,12 @@ function checkMandatory(owner: Field, record: number): void {
     if (view.getInt32(record + field.offset, true) !== SET) throw missingValue(field);
 }
 
-/** An array cannot hold SQL NULL, so there a null needs no mark. */
+/** Whether a null is JSON's own and not SQL NULL. An array cannot hold SQL NULL, so there it needs no mark. */
 function isJsonNull(field: Field, at: number): boolean {
   return field.parent?.kind === 'list' || view.getUint16(at + 4, true) === JSON_NULL_MARK;
 }
 
-/** Whether the error is about this field's own value. A Malformed may be a bare NaN; if not, collecting it throws again. */
+/** Whether the error is about the field's own value. A Malformed may be a bare NaN, or else collecting throws again. */
 function isCollected(error: unknown, field: Field): boolean {
   if (!(error instanceof InvalidValue)) return error instanceof Malformed && field.isInferred;
   const invalid = error.field.parent?.kind === 'range' ? error.field.parent : error.field;
@@ -84,32 +84,32 @@ export class Scanner {
   private readonly options: ScannerOptions;
   private readonly longNumbers: number[] = [];
   private readonly keys: Keys;
-  private readonly passedOver: ReadonlySet<string>;
+  private readonly ignoredKeys: ReadonlySet<string>;
   private readonly collects: boolean;
   /** Strings are unescaped in place. Where values are collected, an untouched copy lies this far from the text. */
   private toOriginal = 0;
   private row: RowText | undefined;
   /** The positions of values whose column another key takes. */
-  private readonly rivals = new Set<number>();
+  private readonly collisions = new Set<number>();
 
   constructor(root: Field, options: ScannerOptions) {
     this.root = root;
     this.options = options;
     this.keys = new Keys(root, (owner, name) => this.resolve(owner, name));
     this.collects = flattened([root]).some((field) => field.collects);
-    this.passedOver = new Set(options.passedOver.map(foldCase));
+    this.ignoredKeys = new Set(options.ignoredKeys.map(foldCase));
   }
 
-  /** The text has an object at `at`, and ends by `end`. Throws a Refusal, a Malformed or a Full. */
+  /** Scans the object at `at`, whose text stops at or before `end`. Throws a Refusal, a Malformed or a Full. */
   scan(at: number, end: number, record: number, row?: RowText): number {
     if (this.longNumbers.length > 0) this.longNumbers.length = 0;
-    if (this.rivals.size > 0) this.rivals.clear();
+    if (this.collisions.size > 0) this.collisions.clear();
     if (this.collects) this.toOriginal = duplicate(at, end).start - at;
     this.row = row;
     return this.object(this.root, this.keys.root, at, record);
   }
 
-  /** Ends a record, scanned or raw. It throws as `scan` does. */
+  /** Fills a record's assigned columns and checks its required ones. Throws what `scan` throws. */
   finish(record: number, row?: RowText): void {
     this.row = row;
     this.close(this.root, record);
@@ -126,9 +126,9 @@ export class Scanner {
     return this.options.hidden.includes(field) || field?.source !== -1 ? undefined : field;
   }
 
-  /** `outer` is the key whose value this is, or is inside. */
+  /** `outer` is the key that has this object, or the array around it, as its value. */
   private object(owner: Field, outer: Key, at: number, record: number): number {
-    if (owner.hasRivalKeys) findRivals(owner, at, this.keys, this.rivals);
+    if (owner.hasCollidingKeys) findCollisions(owner, at, this.keys, this.collisions);
     at = skipSpace(at + 1);
     let previous: Key | undefined;
     let key = outer.first;
@@ -165,7 +165,8 @@ export class Scanner {
     const { owner } = key;
     if (owner.kind === 'range') refuse(owner, EXPECTED.range);
     if (this.row && isRead(this.row.reads, start)) return skipAny(start, 1);
-    const passes = owner === this.root && this.passedOver.size > 0 && this.passedOver.has(foldCase(key.name));
+    const passes =
+      owner === this.root && this.ignoredKeys.size > 0 && this.ignoredKeys.has(foldCase(key.name));
     return passes ? skipValue(start, 1) : this.options.unknown.add(key, at, start);
   }
 
@@ -199,10 +200,10 @@ export class Scanner {
   private valueOrCollected(field: Field, key: Key, at: number, cell: number): number {
     const { toOriginal } = this;
     const { unknown } = this.options;
-    if (this.rivals.size > 0 && this.rivals.has(at)) return unknown.addValue(key.owner, key.name, at);
+    if (this.collisions.size > 0 && this.collisions.has(at)) return unknown.addValue(key.owner, key.name, at);
     if (view.getInt32(cell, true) !== ABSENT) {
-      if (!field.isInferred || key.owner.hasRivalKeys) refuse(field, REPEATED_KEY);
-      key.owner.hasRivalKeys = true;
+      if (!field.isInferred || key.owner.hasCollidingKeys) refuse(field, REPEATED_KEY);
+      key.owner.hasCollidingKeys = true;
       throw SCAN_AGAIN;
     }
     const mark = field.kind === 'list' ? unknown.mark() : undefined;
@@ -221,7 +222,7 @@ export class Scanner {
     }
   }
 
-  /** Plain text needs no call beyond this one, which is kept small enough to be inlined. */
+  /** This is kept small so that V8 inlines it. Plain text needs no further call. */
   private value(field: Field, key: Key, at: number, cell: number): number {
     if (view.getInt32(cell, true) !== ABSENT) refuse(field, REPEATED_KEY);
     view.setInt32(cell, SET, true);
@@ -243,7 +244,7 @@ export class Scanner {
     return end;
   }
 
-  /** The string is known to be plain up to `end`. */
+  /** The caller has found that the string has no escape before `end`. */
   private string(field: Field, key: Key, start: number, end: number, cell: number): number {
     const next = view.getUint8(end) === QUOTE ? end + 1 : skipStringRest(end);
     if (field.kind === 'json' && field.format === undefined) {
@@ -261,7 +262,7 @@ export class Scanner {
       if (problem === undefined) return next;
       if (holdsJsonText(field, start, end))
         this.otherText(field, key, { start: skipSpace(start), end }, cell);
-      else check(field, storeOtherwise(field, cell, { start, end }, problem, key.name, this.numberOf));
+      else check(field, storeNamedNumber(field, cell, { start, end }, problem, key.name, this.numberOf));
     }
     return next;
   }
@@ -293,7 +294,7 @@ export class Scanner {
     return end;
   }
 
-  /** A value that has been checked, and is neither a string nor of the field's own JSON type. */
+  /** Stores a checked value that is neither a string nor of the field's own JSON type. */
   private storeSource(field: Field, start: number, end: number, cell: number): string | undefined {
     const { kind } = field;
     if (kind === 'json' || kind === 'text')

@@ -10,7 +10,7 @@ export function hasSource(field: Field, values: readonly (Span | undefined)[]): 
   return value !== undefined && !isNull(value.start);
 }
 
-/** Whether paths have read all of the value at `start`. `reads` has the start and the end of each that they read. */
+/** Whether `from` paths read all of the value at `start`. `reads` has the start and the end of each value they read. */
 export function isRead(reads: readonly number[], start: number): boolean {
   const next = firstIndex(reads.length, (at) => reads[at]! > start);
   if (next % 2 === 1) return true;

@@ -9,7 +9,7 @@ import { holdsMap } from './maps.ts';
 
 const { view, bytes } = memory;
 
-/** For a payload with types: the number that a key's text stands for, as an enum's name or as a duration in seconds. */
+/** Gives the number behind a key's text in a typed payload: an enum's number, or the seconds of a duration. */
 export type NumberOf = (
   key: string,
   text: string,
@@ -25,7 +25,7 @@ export function isNullValue(field: Field, start: number, end: number): boolean {
   return true;
 }
 
-/** Whether the text is the JSON of the struct or the list. It then ends in a zero byte. */
+/** Whether the text is the JSON of the struct or the list. The byte after the text is overwritten with zero. */
 export function holdsJsonText(field: Field, start: number, end: number): boolean {
   if (field.kind !== 'struct' && field.kind !== 'list') return false;
   view.setUint8(end, 0);
@@ -52,7 +52,7 @@ function intervalOf(seconds: string): string {
 }
 
 /** Stores the number that the text stands for. Without one it returns `problem`, and the setting that may fix it. */
-export function storeOtherwise(
+export function storeNamedNumber(
   field: Field,
   cell: number,
   { start, end }: Span,

@@ -18,7 +18,7 @@ const { QUOTE, COMMA, OPEN_ARRAY, OPEN_OBJECT } = ASCII;
 
 const MAX_PATHS = 100;
 const TOO_MUCH = new Full(`The collected fields pass the limit of ${SCRATCH_BYTES} bytes.`);
-/** Room for the brackets and keys around a collected value. */
+/** A collected value leaves this much room for the brackets and keys around it. */
 const MARGIN_BYTES = 64 * 1024;
 /** No column has a longer name, and a key may be as long as a message. */
 const MAX_NAME_LENGTH = 300;
@@ -40,12 +40,12 @@ export type Remedy = (field: UnknownField) => string;
 /** An object or an array that is open in the collected text. */
 interface Level {
   readonly field: Field;
-  /** Its index, where it is an element. */
+  /** The level's index in its array, if it is an element. */
   readonly position: number;
   members: number;
 }
 
-/** The collected text at some moment. */
+/** A state of the collected text, which `rewind` can restore. */
 export interface Mark {
   readonly to: number;
   readonly open: readonly Level[];
@@ -61,13 +61,13 @@ function shortened(name: string): string {
 }
 
 export class UnknownFields {
-  /** Whether the message has had one. */
+  /** Whether the current row has had an unknown field or a collected value. */
   any = false;
-  /** Where it is set, it gains a refusal for each unknown field of the message, and not only for the first. */
+  /** If this list is set, it gains a refusal for every unknown field of the message, and not only for the first. */
   refusals: Refusal[] | undefined;
-  /** In a table that evolves: whether a key has been met that could get a column. Its reader resets it. */
+  /** Whether a table that evolves could give some key a column. The encoder resets this for each message. */
   wantsColumn = false;
-  /** In a table that evolves: the path of each value that has been collected. Its reader empties it. */
+  /** For a table that evolves, this gains the path of each collected value. The encoder empties it. */
   readonly collected: string[] = [];
   /** What the messages' own schema says of a row. */
   knownType: (() => KnownType | undefined) | undefined;
@@ -88,7 +88,6 @@ export class UnknownFields {
     this.extra = extra;
   }
 
-  /** Begins a message. */
   begin(): void {
     if (!this.any) return;
     this.any = false;
@@ -97,7 +96,7 @@ export class UnknownFields {
     while (this.open.length > 0) this.open.pop();
   }
 
-  /** The key is at `at`, and its value, which is not null, at `start`. Returns the position after that. */
+  /** Handles the key at `at`, whose value at `start` is not null. Returns the position after the value. */
   add(key: Key, at: number, start: number): number {
     const policy = this.rows.unknownFields;
     if (this.evolves) {
@@ -108,7 +107,7 @@ export class UnknownFields {
       this.wantsColumn ||= key.isNew;
       this.collected.push((key.path ??= owner.pathTo(shortened(name), false)));
     }
-    const longNumbers = policy === 'collect' ? this.noNumbers() : undefined;
+    const longNumbers = policy === 'collect' ? this.emptyNumberList() : undefined;
     const end = skipValue(start, key.owner.depth + 1, longNumbers);
     this.any = true;
     if (this.paths.size < MAX_PATHS)
@@ -122,7 +121,7 @@ export class UnknownFields {
 
   /** Collects a value that has no place in its column, under this name, and returns the position after it. */
   addValue(owner: Field, name: string, start: number): number {
-    const longNumbers = this.noNumbers();
+    const longNumbers = this.emptyNumberList();
     const end = skipValue(start, owner.depth + 1, longNumbers);
     this.any = true;
     if (this.evolves) this.collected.push(owner.pathTo(shortened(name), false));
@@ -141,23 +140,23 @@ export class UnknownFields {
     this.collected.length = collected;
   }
 
-  /** Ends a message. Throws if its unknown fields reject it; returns them as JSON if they are collected. */
-  settle(): Span | undefined {
+  /** Ends a row, and returns its collected fields as JSON. Throws a Refusal if its unknown fields reject it. */
+  finish(): Span | undefined {
     if (this.refusal) throw this.refusal;
     if (this.open.length === 0) return undefined;
     this.closeTo(0);
     return keepScratch(this.to);
   }
 
-  /** The paths seen since the last call. */
+  /** Returns the paths seen since the last call. */
   takePaths(): string[] {
     const paths = [...this.paths];
     this.paths.clear();
     return paths;
   }
 
-  /** A table that evolves takes a bare NaN anywhere, since its column might have been a FLOAT64. */
-  private noNumbers(): number[] {
+  /** Gives an empty list for `skipValue`. A table that evolves allows a bare NaN, whose column might be a FLOAT64. */
+  private emptyNumberList(): number[] {
     if (!this.evolves) return [];
     UNUSUAL_NUMBERS.length = 0;
     return UNUSUAL_NUMBERS;

@@ -15,7 +15,7 @@ const SECONDS_AND_NANOS = /^(?:seconds|nanos,seconds|nanoseconds,seconds|_nanose
 const MAX_MEMBERS = 2;
 const MAX_DATE_PARTS = 7;
 
-/** The sorted keys of a small object, joined by commas, and then their values. No keys for any other value. */
+/** Returns the sorted keys of a small object, joined by commas, and then its values. Other values have no keys. */
 function membersOf({ start }: Span): [keys: string, ...values: Span[]] {
   const members: (Span & { key: string })[] = [];
   if (typeAt(start) === 'object') {
@@ -31,7 +31,7 @@ function textOf({ start, end }: Span): string {
   return typeAt(start) === 'string' ? stringAt(start) : bytes.toString('latin1', start, end);
 }
 
-/** The text of a scalar, or of one of MongoDB's numbers. */
+/** Returns the text of a scalar, or of the number inside one of MongoDB's wrappers. */
 function numberText(value: Span): string {
   const [keys, inner] = membersOf(value);
   return textOf(MONGO_NUMBER.test(keys) ? inner! : value);
@@ -59,7 +59,7 @@ export function storeWrapped(field: Field, cell: number, value: Span): string | 
     : storeInstant(field, cell, seconds, nanos);
 }
 
-/** A number in it is always milliseconds. */
+/** A number in a `$date` always counts milliseconds. */
 function storeMongoDate(field: Field, cell: number, value: Span): string | undefined {
   const text = numberText(value);
   const { start, end } = placeText(text);
@@ -68,7 +68,7 @@ function storeMongoDate(field: Field, cell: number, value: Span): string | undef
   return storeInstant(field, cell, fixedPoint.whole, fixedPoint.billionths);
 }
 
-/** [2025,5,23], [8,30] and [2025,5,23,8,30], the last two perhaps with seconds and nanoseconds. */
+/** Reads Jackson's [2025,5,23], [8,30] and [2025,5,23,8,30]. A time may go on with seconds and nanoseconds. */
 function storeDateParts(field: Field, cell: number, value: Span): string | undefined {
   const parts: number[] = [];
   visitElements(value.start, (start, end) => {

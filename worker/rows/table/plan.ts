@@ -8,7 +8,7 @@ import type { Column, Layout } from '../store.ts';
 import { applySettings } from './settings.ts';
 
 export class SchemaError extends Fault {
-  /** Sentences, each naming its column and the fix. */
+  /** Each problem is a sentence that names its column and the fix. */
   readonly problems: readonly string[];
 
   constructor(table: string, problems: readonly string[]) {
@@ -20,9 +20,9 @@ export class SchemaError extends Fault {
 /** A column that the sink fills with something other than a key's value. */
 interface Role {
   readonly name: string;
-  /** The usual one first. */
+  /** The kinds of column that can hold it, the usual one first. */
   readonly kinds: readonly Kind[];
-  /** The setting that asks for it. */
+  /** The setting that asks for the column. */
   readonly purpose: string;
   readonly optional: boolean;
 }

@@ -4,7 +4,7 @@ import type { RowRefusal } from '../store.ts';
 import { Fault } from '../../runtime/fault.ts';
 import type { Message } from '../../iggy/client.ts';
 
-/** A server's words, fit for the status: they may quote a row, so what could come from one is hidden. */
+/** Hides whatever in a server's words could come from a row, so that the status can show them. */
 export function withoutValues(words: string, messages: readonly Message[]): string {
   const inHeaders = (headers: Message['headers'], word: string): boolean =>
     Buffer.isBuffer(headers)

@@ -51,7 +51,7 @@ function applyColumn(field: Field, { name, format, timeZone, hmacSecretRef }: Co
   return [...problems];
 }
 
-/** Returns what is wrong with rows.columns. `filled` are the fields that hold metadata, the payload or what is collected. */
+/** Returns what is wrong with rows.columns. `filled` are the fields for metadata, the payload and collected values. */
 export function applySettings(
   root: Field,
   rows: RowsSpec,

@@ -22,7 +22,7 @@ import { type TableSettings, WatchedTable } from './watched-table.ts';
 
 /** A message is rejected only by a schema that was read after it arrived, and at most this long ago. */
 const FRESH_MS = 1000;
-/** How old a schema may be where a field is ignored yet again, or where a refusal is still to be narrowed down. */
+/** A schema may be this old where a known field is ignored again, or a refused request is still to be bisected. */
 const RECENT_MS = 5000;
 
 interface TargetSettings extends TableSettings {
@@ -128,7 +128,7 @@ function writeRequest(
 ): WriteRequest {
   const isFirstRow = (message: number, row: number): boolean => row === 0 || message !== rows[row - 1];
   const indexes = rows.every(isFirstRow) ? rows : rows.filter(isFirstRow);
-  // After any answer but this one, a socket may still read the bytes.
+  // A socket may still read the bytes after any outcome but `stored`, so only then are they recycled.
   let attemptsNotStored = 0;
   const guarded =
     (call: Required<WriteRequest>['dryRun']): Required<WriteRequest>['dryRun'] =>

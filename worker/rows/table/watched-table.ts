@@ -4,7 +4,7 @@ import { asFault, Fault } from '../../runtime/fault.ts';
 import { type EncoderSettings, RowEncoder } from '../encoder.ts';
 import type { TableStore } from '../store.ts';
 
-/** One object for all the tables of a sink. */
+/** All the tables of a sink share one such object. */
 export interface TableSettings extends EncoderSettings {
   /** The earliest time for the next read of any table. */
   nextReadAt: number;
@@ -25,13 +25,13 @@ const GAP_BETWEEN_READS_OF_A_TABLE_MS = 250;
 const GAP_BETWEEN_READS_MS = 25;
 
 export class WatchedTable {
-  /** Null until the table has been read. */
+  /** This is null until the table has been read. */
   schemaValid: boolean | null = null;
   /** Fields that messages had and the present schema lacks. */
   readonly unknownFields = new Set<string>();
   /** How many values of each field have gone to the extra column, in a table that evolves. */
   readonly collectedFields = new Map<string, number>();
-  /** Set while new fields go to the extra column because the store has refused their columns. */
+  /** This is set while new fields go to the extra column because the store has refused their columns. */
   refusal: { readonly fault: Fault; readonly retryAt: number } | undefined;
   private readonly store: TableStore;
   private readonly settings: TableSettings;
@@ -61,7 +61,7 @@ export class WatchedTable {
     }
   }
 
-  /** Nothing more is encoded until the table has been read again. */
+  /** Marks the table as changed, so that nothing more is encoded until it has been read again. */
   noteChange(): void {
     this.changedAt = performance.now();
   }

@@ -9,7 +9,7 @@ export const MAX_KEYS = 100;
 
 const NUMBERS: readonly ScalarType[] = ['INT64', 'NUMERIC', 'FLOAT64'];
 const ID = /(?:^|[^\p{L}\p{N}])id$/u;
-/** Numbers and addresses, whatever holds a year or a serial number, UUIDs, and hashes. */
+/** Matches keys that are data: numbers, addresses, whatever holds a year or a serial number, UUIDs and hashes. */
 const DATA_KEY = /^-?\d+(?:_\d+)*$|\d{4}|^[\da-f]{8}[-_][\da-f]{4}[-_]|^[\da-f]{16,}$/i;
 
 export interface TypeRules {
@@ -18,28 +18,28 @@ export interface TypeRules {
   readonly asked: ReadonlyMap<string, ColumnType>;
 }
 
-export class Seen {
+export class ObservedKey {
   name: string;
-  /** Its earliest place among the keys of an object. */
+  /** The key's earliest place among the keys of an object. */
   position = Infinity;
-  /** It is a STRUCT that the table has. */
+  /** Whether the key is a STRUCT that the table already has. */
   exists = false;
   readonly scalars = new Set<ScalarType>();
   /** What the messages' own schemas say. */
   readonly known = new Set<ColumnType | undefined>();
-  /** Set once it has been an object: its keys, by their column names in lower case. */
-  members: Map<string, Seen> | undefined;
+  /** Once the value has been an object, this has its keys by their column names in lower case. */
+  members: Map<string, ObservedKey> | undefined;
   hasKeyWithoutName = false;
-  /** Set once it has been an array. */
-  elements: Seen | undefined;
-  /** Of elements: one was null or an array, which a REPEATED column cannot hold. */
+  /** Once the value has been an array, this describes its elements. */
+  elements: ObservedKey | undefined;
+  /** Whether an element was null or an array, which a REPEATED column cannot hold. */
   isIrregular = false;
 
   constructor(name: string) {
     this.name = name;
   }
 
-  /** The new columns among its members, which are `depth` levels down. */
+  /** Returns the new columns among the members, which are `depth` levels down. */
   columns(rules: TypeRules, prefix = '', depth = 1): NewColumn[] {
     return [...(this.members?.values() ?? [])]
       .sort((a, b) => a.position - b.position || (a.name < b.name ? -1 : 1))
