@@ -152,7 +152,9 @@ export const rowsSpec = withRules(
         .array(condition)
         .max(100)
         .optional()
-        .describe('A document is skipped unless all of these hold.'),
+        .describe(
+          'A document is skipped unless all of these hold. Without the exact key, a path takes one in another letter case.',
+        ),
       root: jsonPath
         .optional()
         .describe(
@@ -162,7 +164,9 @@ export const rowsSpec = withRules(
         .array(jsonPath)
         .max(1000)
         .optional()
-        .describe('Paths of the document that are left out of every row.'),
+        .describe(
+          'Paths of the document that are left out of every row. Their names match keys as columns do, in any letter case.',
+        ),
       names: z
         .enum(['exact', 'snakeCase'])
         .optional()

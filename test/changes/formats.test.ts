@@ -188,6 +188,12 @@ describe('debezium', () => {
       expect(mirror({ v: type }, DEBEZIUM)(message)).toMatchObject({ column: 'v', remedy: FULL });
   });
 
+  test('a placeholder does no harm under a key that is dropped in another letter case', () => {
+    const event = debezium('u', null, { id: 1, Body: '__debezium_unavailable_value' });
+    const result = mirror({ body: 'STRING' }, DEBEZIUM, { drop: ['$.body'] })(event);
+    expect(result).toEqual(mirror({ body: 'STRING' }, DEBEZIUM)(debezium('u', null, { id: 1 })));
+  });
+
   test('a placeholder is filled from before, and then hashed; a dropped one does no harm', () => {
     const rows = {
       drop: ['$.body'],

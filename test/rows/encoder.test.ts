@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { load } from '../../worker/rows/cells/memory.ts';
-import { TopLevelField } from '../../worker/rows/route/top-level-field.ts';
+import { rejectionOf } from '../../worker/rows/cells/refusal.ts';
+import { routeField } from '../../worker/rows/route/route-field.ts';
 import { encodeAll, message, setUp } from './encode.ts';
 
 const ID = { name: 'id', type: 'INT64' };
@@ -269,5 +270,12 @@ test.each([
   ['"kind"', expect.objectContaining({ cause: 'malformedMessage' })],
   ['', expect.objectContaining({ cause: 'malformedMessage' })],
 ])('the top-level field Kind of %s', (payload, value) => {
-  expect(new TopLevelField('Kind').read({ start: 0, end: load(Buffer.from(payload), 0) })).toEqual(value);
+  const end = load(Buffer.from(payload), 0);
+  let result;
+  try {
+    result = routeField('Kind')([{ start: 0, end }]);
+  } catch (error) {
+    result = rejectionOf(error, 0, end);
+  }
+  expect(result).toEqual(value);
 });

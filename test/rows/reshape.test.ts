@@ -266,6 +266,46 @@ test('null values spare text, and invalid values are collected as they were writ
   ]);
 });
 
+describe('where matches keys as columns do', () => {
+  const table = columns({ id: 'INT64', access_level: 'STRING' });
+  const notPrivate = (path) => [{ path, operator: 'NotIn', values: ['private'] }];
+
+  test.each([
+    [{}, { Access_Level: 'private' }],
+    [{}, { 'access.level': 'private' }],
+    [{ names: 'snakeCase' }, { accessLevel: 'private' }],
+  ])('under %j it skips %j', async (settings, input) => {
+    const absent = [{ path: '$.access_level', operator: 'DoesNotExist' }];
+    for (const where of [notPrivate('$.access_level'), absent])
+      expect(await one(table, { ...settings, where }, input)).toBe('skipped');
+  });
+
+  test('the exact spelling wins, wherever it stands', async () => {
+    const rows = { root: '$.row', where: [{ path: '$.e', operator: 'In', values: ['trade'] }] };
+    const row = { id: 1 };
+    const inputs = [
+      { E: 7, row, e: 'trade' },
+      { E: 'trade', row, e: 'quote' },
+      { E: 'trade', row },
+    ];
+    expect(await outcomes(table, rows, inputs)).toMatchObject([[{ id: '1' }], 'skipped', [{ id: '1' }]]);
+  });
+
+  test('two other spellings reject the message', async () => {
+    const input = { row: {}, Kind: 'public', KIND: 'private' };
+    expect(await one(table, { root: '$.row', where: notPrivate('$.kind') }, input)).toMatchObject(
+      rejected(/same key twice/),
+    );
+  });
+
+  test('a wildcard takes every spelling, and a name enters no array', async () => {
+    const input = [{ access_level: 'public' }, { ACCESS_LEVEL: 'private' }];
+    const under = (path) => one(table, { root: '$[*]', where: notPrivate(path) }, input);
+    expect(await under('$[*].access_level')).toBe('skipped');
+    expect(await under('$.access_level')).toHaveLength(2);
+  });
+});
+
 describe('what is dropped or hashed', () => {
   const hmacSecretRef = { name: 'pepper' };
   const hash = (text) => createHmac('sha256', 'salt and').update(text).digest('hex');
@@ -286,6 +326,64 @@ describe('what is dropped or hashed', () => {
 
   test('leaves text that only begins with a bracket', async () => {
     expect(await one(ORDER, { drop: ['$.*.pin'] }, { sku: '[INFO] a' })).toMatchObject([{ sku: '[INFO] a' }]);
+  });
+
+  test.each([
+    ['$.api_key', {}, { API_Key: 'a' }],
+    ['$.api_key', {}, { 'api.key': 'a' }],
+    ['$.api_key', { names: 'snakeCase' }, { apiKey: 'a' }],
+    ['$.apiKey', { names: 'snakeCase' }, { api_key: 'a', 'Api-Key': 'b' }],
+  ])('%s under %j is dropped from %j, which would fill its column', async (path, settings, input) => {
+    const table = columns({ id: 'INT64', api_key: 'STRING' });
+    expect(await one(table, { ...settings, drop: [path] }, { id: 1, ...input })).toEqual([
+      { id: '1', api_key: null },
+    ]);
+  });
+
+  test('is dropped from each element of an array, and no key of another column is', async () => {
+    const users = {
+      name: 'users',
+      type: 'STRUCT',
+      mode: 'REPEATED',
+      fields: columns({ pin_code: 'STRING', pinCode: 'STRING' }),
+    };
+    const input = { users: [{ pin_code: 'a', pinCode: 'b' }] };
+    expect(await one([users], { drop: ['$.users.pin_code'] }, input)).toEqual([
+      { users: [{ pin_code: null, pinCode: 'b' }] },
+    ]);
+  });
+
+  test('from still reads one exact spelling of a dropped key', async () => {
+    const settings = { drop: ['$.ID'], columns: [{ name: 'id', from: '$.id' }] };
+    expect(await one(ORDER, settings, { id: 1, ID: 2 })).toEqual([{ id: '1', sku: null }]);
+  });
+
+  test('is hashed under another spelling of the root, which a second column reads', async () => {
+    const settings = {
+      root: '$.row',
+      columns: [
+        { name: 'token', hmacSecretRef },
+        { name: 'again', from: '$.Row.Token' },
+      ],
+    };
+    const input = { row: {}, Row: { Token: 't' } };
+    expect(await one(columns({ token: 'STRING', again: 'STRING' }), settings, input)).toEqual([
+      { token: null, again: hash('t') },
+    ]);
+  });
+
+  test('a hashed header is hashed in a second column and in iggy_headers', async () => {
+    const table = columns({ token: 'STRING', again: 'STRING', iggy_headers: 'JSON' });
+    const settings = {
+      columns: [
+        { name: 'token', header: 'token', hmacSecretRef },
+        { name: 'again', header: 'token' },
+      ],
+    };
+    const input = message('{}', { headers: [textHeader('token', 't'), textHeader('tenant', 'a')] });
+    expect(await one(table, settings, input)).toEqual([
+      { token: hash('t'), again: hash('t'), iggy_headers: JSON.stringify({ token: hash('t'), tenant: 'a' }) },
+    ]);
   });
 
   test('has the hash of its text, and leaves the rest', async () => {
@@ -311,6 +409,11 @@ describe('what is dropped or hashed', () => {
     '{"cards":"[{\\"number\\":\\"SECRET\\"}]"}',
     '{"cards":{"a":{"number":"SECRET"}},"contact":{"phone":"SECRET","fax":1}}',
     '{"password":"SECRET",}',
+    '{"Password":"SECRET","PASSWORD":"SECRET"}',
+    '{"Cards":[{"Number":"SECRET"}]}',
+    '{"Contact":{"Phone":"SECRET"}}',
+    '{"contact":[{"phone":"SECRET"}]}',
+    '{"CARDS":"[{\\"number\\":\\"SECRET\\"}]"}',
   ])('is nowhere in what becomes of %s', async (text) => {
     const copying = { ...rows, columns: [...rows.columns, { name: 'whole', from: '$' }] };
     for (const settings of [rows, copying])

@@ -13,7 +13,7 @@ import {
   PASS_INPUT_BYTES,
   usedCellBytes,
 } from './cells/memory.ts';
-import { Malformed, NOT_UTF8, Refusal, tooLarge } from './cells/refusal.ts';
+import { Malformed, NOT_UTF8, Refusal, rejectionOf, tooLarge } from './cells/refusal.ts';
 import { copyPayload, type Decoder, PageLoader } from './decode/decoder.ts';
 import { type NewColumn, rowsOfTable } from './evolve/columns.ts';
 import { Sampler } from './evolve/sampler.ts';
@@ -22,7 +22,7 @@ import { recognise } from './decode/recognise.ts';
 import { documentsOf } from './reshape/documents.ts';
 import { MAX_ROWS } from './reshape/reshaper.ts';
 import { SCAN_AGAIN } from './scan/inferred.ts';
-import { expectEnd, skipAny, skipSpace } from './scan/json.ts';
+import { syntaxError } from './scan/json.ts';
 import { RecordReader } from './scan/records.ts';
 import type { Batch, Format, Layout } from './store.ts';
 import { planRecord } from './table/plan.ts';
@@ -49,7 +49,7 @@ export interface Pass<B> {
   readonly taken: number;
   readonly batches: readonly B[];
   readonly rejected: readonly RejectedMessage[];
-  /** The paths of keys that have no column, without array positions; at most 100. */
+  /** The paths of at most 100 keys that have no column, without array positions. */
   readonly unknownFields: readonly string[];
   /** Whether a table that evolves should get the encoder's `newColumns` before these batches are sent. */
   readonly wantsColumns: boolean;
@@ -253,7 +253,7 @@ export class RowEncoder<B extends Batch = Batch> {
     start: number,
     end: number,
   ): Rejection {
-    const own = error instanceof Malformed ? error.rejection(start, end) : error.rejection;
+    const own = rejectionOf(error, start, end);
     // The scan has unescaped strings in place.
     loader.load(index, start);
     const isFinal = error instanceof Malformed ? error.at <= end : this.reader.isRaw;
@@ -274,11 +274,9 @@ export class RowEncoder<B extends Batch = Batch> {
 }
 
 function syntaxProblem(rows: RowsSpec, start: number, end: number): Rejection | undefined {
-  try {
-    for (const each of documentsOf(rows, start, end)) expectEnd(skipAny(skipSpace(each.start), 0), each.end);
-    return undefined;
-  } catch (error) {
-    if (error instanceof Malformed) return error.rejection(start, end);
-    throw error;
+  for (const document of documentsOf(rows, start, end)) {
+    const error = syntaxError(document.start, document.end);
+    if (error) return error.rejection(start, end);
   }
+  return undefined;
 }

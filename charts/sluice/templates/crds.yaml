@@ -4818,7 +4818,7 @@ spec:
                       description: Whether a payload holds one JSON document a line.
                       type: boolean
                     where:
-                      description: A document is skipped unless all of these hold.
+                      description: A document is skipped unless all of these hold. Without the exact key, a path takes one in another letter case.
                       maxItems: 100
                       type: array
                       items:
@@ -4857,7 +4857,7 @@ spec:
                       maxLength: 1024
                       pattern: ^\$(?:\.(\*|[^.\[\]*'"\\?(),\s]+)|\[ *(?:(\*|-?[0-9]{1,9})|'((?:[^'\\]|\\(?:[bfnrt/\\'"]|u[0-9a-fA-F]{4}))*)'|"((?:[^"\\]|\\(?:[bfnrt/\\'"]|u[0-9a-fA-F]{4}))*)") *\])*$
                     drop:
-                      description: Paths of the document that are left out of every row.
+                      description: Paths of the document that are left out of every row. Their names match keys as columns do, in any letter case.
                       maxItems: 1000
                       type: array
                       items:
@@ -8188,7 +8188,7 @@ spec:
                       description: Whether a payload holds one JSON document a line.
                       type: boolean
                     where:
-                      description: A document is skipped unless all of these hold.
+                      description: A document is skipped unless all of these hold. Without the exact key, a path takes one in another letter case.
                       maxItems: 100
                       type: array
                       items:
@@ -8227,7 +8227,7 @@ spec:
                       maxLength: 1024
                       pattern: ^\$(?:\.(\*|[^.\[\]*'"\\?(),\s]+)|\[ *(?:(\*|-?[0-9]{1,9})|'((?:[^'\\]|\\(?:[bfnrt/\\'"]|u[0-9a-fA-F]{4}))*)'|"((?:[^"\\]|\\(?:[bfnrt/\\'"]|u[0-9a-fA-F]{4}))*)") *\])*$
                     drop:
-                      description: Paths of the document that are left out of every row.
+                      description: Paths of the document that are left out of every row. Their names match keys as columns do, in any letter case.
                       maxItems: 1000
                       type: array
                       items:
@@ -9417,7 +9417,7 @@ spec:
                       description: Whether a payload holds one JSON document a line.
                       type: boolean
                     where:
-                      description: A document is skipped unless all of these hold.
+                      description: A document is skipped unless all of these hold. Without the exact key, a path takes one in another letter case.
                       maxItems: 100
                       type: array
                       items:
@@ -9456,7 +9456,7 @@ spec:
                       maxLength: 1024
                       pattern: ^\$(?:\.(\*|[^.\[\]*'"\\?(),\s]+)|\[ *(?:(\*|-?[0-9]{1,9})|'((?:[^'\\]|\\(?:[bfnrt/\\'"]|u[0-9a-fA-F]{4}))*)'|"((?:[^"\\]|\\(?:[bfnrt/\\'"]|u[0-9a-fA-F]{4}))*)") *\])*$
                     drop:
-                      description: Paths of the document that are left out of every row.
+                      description: Paths of the document that are left out of every row. Their names match keys as columns do, in any letter case.
                       maxItems: 1000
                       type: array
                       items:

@@ -1,6 +1,6 @@
 // Turns records into an Arrow record batch, a column at a time. Any choice of records will do, so leaving
 // out a row, grouping by shape and splitting by size are all the same step.
-import { type Field, State } from '../cells/field.ts';
+import { BLANK_TEXTS, type Field, State } from '../cells/field.ts';
 import { copy, copyEight, copyShort, memory, OUTPUT, OUTPUT_END, requestFull } from '../cells/memory.ts';
 import { storeTicks } from '../cells/instants.ts';
 import { tooLarge } from '../cells/refusal.ts';
@@ -10,13 +10,6 @@ import { type BatchTemplate, ENTRY_BYTES } from './ipc.ts';
 
 const { view, bytes } = memory;
 const { set: SET } = State;
-
-/** For a required field under a NULL struct, where the empty string is no value of its type. */
-const PLACEHOLDERS: Partial<Record<Field['kind'], string>> = {
-  json: '{}',
-  geography: 'POINT(0 0)',
-  interval: '0-0 0 0:0:0',
-};
 
 export interface ArrowSchema {
   readonly fields: readonly Field[];
@@ -52,7 +45,7 @@ class BodyWriter {
   column(field: Field, records: Int32Array, offset: number): void {
     this.validity(field, records, offset);
     if (field.isSpan)
-      return this.texts(records, offset, field.required ? PLACEHOLDERS[field.kind] : undefined);
+      return this.texts(records, offset, field.required ? BLANK_TEXTS[field.kind] : undefined);
     switch (field.kind) {
       case 'integer':
       case 'float':
@@ -141,8 +134,7 @@ class BodyWriter {
       const end = view.getInt32(cell + 8, true);
       if (placeholder !== undefined && end === 0) to += bytes.write(placeholder, to, 'latin1');
       if (to + end - start > limit) throw new BodyFull();
-      copy(start, end, to);
-      to += end - start;
+      to = copy(start, end, to);
       view.setInt32(offsets + 4 + row * 4, to - first, true);
     }
     this.close(to - first);

@@ -60,6 +60,13 @@ export interface FieldSpec {
 const NO_DECIMAL: DecimalType = { precision: 0, scale: 0, storedScale: 0, bytes: 0, halfEven: false };
 export const TIME_KINDS: readonly Kind[] = ['date', 'time', 'datetime', 'timestamp'];
 
+/** A required field that nobody reads gets this text, where the empty string is no value of its kind. */
+export const BLANK_TEXTS: Partial<Record<Kind, string>> = {
+  json: '{}',
+  geography: 'POINT(0 0)',
+  interval: '0-0 0 0:0:0',
+};
+
 export function foldCase(name: string): string {
   return name.toLowerCase();
 }
@@ -88,6 +95,7 @@ export class Field {
   mandatory: readonly Field[];
   readonly offset: number;
   readonly size: number;
+  readonly hashSeed: number;
   /** The number of objects and arrays around the field's value. */
   readonly depth: number;
   /** A list keeps the index of the element being read here, so that a rejection can name it. */
@@ -125,7 +133,7 @@ export class Field {
     this.signedJson = spec.signedJson ?? false;
     this.isInferred = spec.isInferred ?? false;
     this.parent = parent;
-    this.offset = offset;
+    this.offset = this.hashSeed = offset;
     this.depth = parent ? parent.depth + 1 : 0;
     let end = 4;
     this.children = (spec.children ?? []).map((childSpec) => {
@@ -207,8 +215,7 @@ export function placeText(text: string): Span {
 /** Copies a JSON value and the bytes after it, which end a number or mark a null, to where it may be changed. */
 export function duplicate(from: number, end: number): Span {
   const start = allocate(end - from + 18);
-  copy(from, end + 2, start);
-  return { start, end: start + end - from };
+  return { start, end: copy(from, end + 2, start) - 2 };
 }
 
 /** Copies SCRATCH up to `end` to where it lasts as long as the cells do. */

@@ -1,8 +1,7 @@
 // Shapes. Only their form is judged here: whether a shape is a valid one is for the destination to say.
-import { expectEnd, skipSpace, stringAt, typeAt, visitMembers } from '../scan/json.ts';
+import { skipSpace, stringAt, syntaxError, typeAt, visitMembers } from '../scan/json.ts';
 import { placeText, setSpan } from './field.ts';
 import { memory } from './memory.ts';
-import { Malformed } from './refusal.ts';
 
 const { bytes } = memory;
 
@@ -43,19 +42,14 @@ export function storeGeography(cell: number, start: number, end: number): string
 }
 
 function isGeoJson(start: number, end: number): boolean {
+  if (syntaxError(start, end)) return false;
   let type = '';
   let hasParts = false;
-  try {
-    const after = visitMembers(start, (key, value) => {
-      const name = stringAt(key);
-      if (name === 'type' && typeAt(value) === 'string') type = stringAt(value);
-      hasParts ||= (name === 'coordinates' || name === 'geometries') && typeAt(value) === 'array';
-    });
-    if (after !== end) expectEnd(after, end);
-  } catch (error) {
-    if (error instanceof Malformed) return false;
-    throw error;
-  }
+  visitMembers(start, (key, value) => {
+    const name = stringAt(key);
+    if (name === 'type' && typeAt(value) === 'string') type = stringAt(value);
+    hasParts ||= (name === 'coordinates' || name === 'geometries') && typeAt(value) === 'array';
+  });
   return hasParts && GEOMETRY.test(type);
 }
 

@@ -4,7 +4,7 @@ import { firstMarkedByte, memory, specialBytes } from './memory.ts';
 
 const { view, bytes } = memory;
 
-const { SPACE, QUOTE } = ASCII;
+const { SPACE, QUOTE, COMMA } = ASCII;
 
 const ESCAPES = Array.from({ length: 0x60 }, (_, byte) =>
   Buffer.from(JSON.stringify(String.fromCharCode(byte)).slice(1, -1).padEnd(8)),
@@ -54,4 +54,27 @@ export function writeText(at: number, end: number, to: number, limit: number): n
 export function writeBase64(start: number, end: number, to: number, limit: number): number {
   if (to + ((end - start) * 4) / 3 > limit) return limit + 1;
   return to + bytes.write(`"${bytes.toString('base64', start, end)}"`, to, 'latin1');
+}
+
+export function writeComma(to: number): number {
+  view.setUint8(to, COMMA);
+  return to + 1;
+}
+
+/**
+ * Ends an object or an array whose members were written from `start` to `to`, each after a comma. The opening bracket
+ * replaces the first comma, and in ASCII the closing one comes two after it.
+ */
+export function enclose(bracket: number, start: number, to: number): number {
+  const end = Math.max(to, start + 1);
+  view.setUint8(start, bracket);
+  view.setUint8(end, bracket + 2);
+  return end + 1;
+}
+
+/** Puts quotes around text that was written from one byte after `start` up to `end`. */
+export function quote(start: number, end: number): number {
+  view.setUint8(start, QUOTE);
+  view.setUint8(end, QUOTE);
+  return end + 1;
 }

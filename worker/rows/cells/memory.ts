@@ -112,10 +112,19 @@ export function copyShort(start: number, end: number, to: number): void {
   } while ((start += 16) < end);
 }
 
-/** Copies any length. Like `copyShort`, it may write up to 16 bytes too many. */
-export function copy(start: number, end: number, to: number): void {
+/** Copies any length, and returns the copy's end. Like `copyShort`, it may write up to 16 bytes too many. */
+export function copy(start: number, end: number, to: number): number {
   if (end - start <= SHORT_TEXT) copyShort(start, end, to);
   else bytes.copyWithin(to, start, end);
+  return to + end - start;
+}
+
+/** Whether the text between `start` and `end` is these bytes. */
+export function hasBytes(start: number, end: number, text: Uint8Array): boolean {
+  if (end - start !== text.length) return false;
+  if (text.length > SHORT_TEXT) return bytes.compare(text, 0, text.length, start, end) === 0;
+  for (let at = 0; at < text.length; at++) if (view.getUint8(start + at) !== text[at]) return false;
+  return true;
 }
 
 /** Marks the quotes, backslashes and control characters among four bytes. Only the first mark is reliable. */

@@ -91,11 +91,11 @@ export function skipNumber(at: number): number {
   const { start, point } = number;
   const hasLeadingZero = view.getUint8(start) === ZERO && point > start + 1;
   if (point === start || number.digitsEnd === point + 1 || hasLeadingZero || end - at > MAX_NUMBER_LENGTH)
-    throw malformed(at);
+    throw badNumber(at);
   return end;
 }
 
-function malformed(at: number): Malformed {
+function badNumber(at: number): Malformed {
   if (number.point === number.start) return new Malformed(at, 'expected a value');
   return new Malformed(
     at,
@@ -110,6 +110,16 @@ export function readNumberText(start: number, end: number): boolean {
   if (end - start > MAX_NUMBER_LENGTH) return false;
   if (view.getUint8(start) === PLUS && view.getUint8(start + 1) !== MINUS) start++;
   return scan(start) === end && digitCount() > 0;
+}
+
+/** Returns the value of text that has only digits, and otherwise NaN. Past 53 bits, `lowBits` has what is lost. */
+export function readDigits(start: number, end: number): number {
+  const isDigits = scan(start) === end && number.start === start && number.point === end && end > start;
+  return isDigits ? number.significand : NaN;
+}
+
+export function lowBits(): number {
+  return number.low >>> 0;
 }
 
 function digitCount(): number {

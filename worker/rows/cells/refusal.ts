@@ -52,6 +52,17 @@ export function isRefusal(error: unknown): error is Refusal | Malformed | Full {
   return error instanceof Refusal || error instanceof Malformed || error instanceof Full;
 }
 
+/** Returns the rejection of the payload between `start` and `end`. Any error that is no refusal is thrown again. */
+export function rejectionOf(error: unknown, start: number, end: number): Rejection {
+  if (!isRefusal(error)) throw error;
+  if (error instanceof Full) return tooLarge(error.reason);
+  return error instanceof Malformed ? error.rejection(start, end) : error.rejection;
+}
+
+export function malformed(reason: string): Refusal {
+  return new Refusal('malformedMessage', null, reason);
+}
+
 export function malformedMessage(reason: string): Rejection {
   return { cause: 'malformedMessage', column: null, reason };
 }

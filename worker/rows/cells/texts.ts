@@ -1,9 +1,9 @@
 // What a JSON string means in each kind of column. Each function fills a cell from the unescaped text between `start`
 // and `end`, or returns what is wrong with it.
 import { ASCII } from '../../runtime/ascii.ts';
+import { syntaxError } from '../scan/json.ts';
 import { type Field, placeText, secondsOf, setSpan, setState, State, stateOf } from './field.ts';
 import { isDouble, jsonNumbersProblem } from '../scan/json-numbers.ts';
-import { checkDocument } from '../scan/json.ts';
 import { NOT_A_SHAPE, storeGeography } from './geography.ts';
 import { memory } from './memory.ts';
 import {
@@ -17,7 +17,6 @@ import {
   storeFloat,
   storeInteger,
 } from './numbers.ts';
-import { Malformed } from './refusal.ts';
 import { storeTimeText } from './times.ts';
 
 const { view, bytes } = memory;
@@ -137,12 +136,8 @@ export function storeBool(cell: number, start: number, end: number): string | un
 function storeJsonText(field: Field, cell: number, start: number, end: number): string | undefined {
   const numbers: number[] = [];
   view.setUint8(end, 0);
-  try {
-    checkDocument(start, end, numbers);
-  } catch (error) {
-    if (!(error instanceof Malformed)) throw error;
-    return `The column's format is jsonText, and the string is not JSON: ${error.problem}.`;
-  }
+  const error = syntaxError(start, end, numbers);
+  if (error) return `The column's format is jsonText, and the string is not JSON: ${error.problem}.`;
   return jsonNumbersProblem(field, numbers) ?? storeText(field, cell, start, end);
 }
 

@@ -1,11 +1,11 @@
 // Dates and zones that are spelled with names.
+import { DAY } from './instants.ts';
 
 const MONTH_FIRST = /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?),? (?<year>\d{4})(?:,(?= ))?/i;
 const DAY_FIRST = /^(?<day>\d\d?)[ -](?<month>[a-z]{3,9})\.?,?[ -](?<year>\d{4})(?:,(?= ))?/i;
 const RFC_2822_ZONE = /^(?:([+-])([01]\d|2[0-3])([0-5]\d)|([A-Z]{1,3}|z))(?:\s*\([^()]*\))*$/;
 /** Names of three letters are refused: IST, CST and BST each mean several zones, and CET is used in summer too. */
 const ZONE_NAME = /^[a-z][\w+/-]{3,40}$/i;
-const DAY = 86_400;
 /** The cache of offsets holds this many days, for all zones together. */
 const REMEMBERED_DAYS = 20_000;
 

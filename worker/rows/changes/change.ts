@@ -5,9 +5,8 @@ import { isAssigned, type RowsSpec } from '../../../crds/rows.ts';
 import { type Field, foldCase, type Span } from '../cells/field.ts';
 import { Refusal } from '../cells/refusal.ts';
 import type { KnownType } from '../evolve/columns.ts';
-import { isNull } from '../scan/json.ts';
-import { fieldOf, spellingsOf } from '../scan/names.ts';
-import { sourceOf } from './members.ts';
+import { isNull, sourceOf } from '../scan/json.ts';
+import { fieldOf, sameColumnAs, spellingsOf } from '../scan/names.ts';
 import type { Member } from './parts.ts';
 
 export const CHANGE_TYPE = '_CHANGE_TYPE';
@@ -15,6 +14,7 @@ export const CHANGE_SEQUENCE = '_CHANGE_SEQUENCE_NUMBER';
 
 const REMEMBERED_NAMES = 10_000;
 const LONGEST_NAME = 300;
+const CONTROL = /\p{Cc}/gu;
 
 /** The settings as they hold for one table. `key` names its primary key. */
 export interface MirrorSpec extends ChangesSpec {
@@ -64,15 +64,9 @@ export function missingKey(column: string, isDelete: boolean): Refusal {
 
 /** The names come from a message, and people paste the statement into a console. */
 export function replicaIdentityFull(...names: (string | undefined)[]): string {
-  const quoted = names
-    .filter((name) => name !== undefined && name !== '')
-    .map(
-      (name) =>
-        `"${name!
-          .slice(0, 63)
-          .replaceAll('"', '""')
-          .replace(/\p{Cc}/gu, ' ')}"`,
-    );
+  const quoted = names.flatMap((name) =>
+    name ? `"${name.slice(0, 63).replaceAll('"', '""').replace(CONTROL, ' ')}"` : [],
+  );
   return `ALTER TABLE ${quoted.join('.') || 'your_table'} REPLICA IDENTITY FULL`;
 }
 
@@ -89,15 +83,18 @@ export class Mirror {
   readonly settings: MirrorSpec;
   private readonly root: Field;
   private readonly rows: RowsSpec;
-  private readonly dropped: ReadonlySet<unknown>;
+  private readonly drops: readonly ((key: string) => boolean)[];
   private readonly uses = new Map<string, MemberUse>();
 
   constructor(root: Field, rows: RowsSpec, settings: MirrorSpec) {
     this.settings = settings;
     this.root = root;
     this.rows = rows;
-    const drops = (rows.drop ?? []).map(parsePath);
-    this.dropped = new Set(drops.filter((steps) => steps.length === 1).flat());
+    this.drops = (rows.drop ?? [])
+      .map(parsePath)
+      .flatMap(([key, ...rest]) =>
+        typeof key === 'string' && rest.length === 0 ? sameColumnAs(key, rows) : [],
+      );
   }
 
   use(name: string): MemberUse {
@@ -141,7 +138,8 @@ export class Mirror {
     const key = settings.key.find((each) =>
       isAssignedTo(assigned, each) ? isAssignedTo(readers, each) : spellings.includes(foldCase(each)),
     );
-    const isKept = !this.dropped.has(name) && (own !== undefined || rows.unknownFields !== 'ignore');
+    const isKept =
+      !this.drops.some((takes) => takes(name)) && (own !== undefined || rows.unknownFields !== 'ignore');
     return { field, key, isStored: isKept || readers.length > 0 };
   }
 }

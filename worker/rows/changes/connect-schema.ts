@@ -1,12 +1,10 @@
 // The schema that Kafka Connect's envelope gives a changed row, and the column types that it stands for.
 import { z } from 'zod';
 import type { Span } from '../cells/field.ts';
-import { memory } from '../cells/memory.ts';
+import { malformed } from '../cells/refusal.ts';
 import type { ColumnType, KnownType } from '../evolve/columns.ts';
-import { sourceOf } from './members.ts';
-import { malformed } from './parts.ts';
-
-const { bytes } = memory;
+import { sourceOf } from '../scan/json.ts';
+import { cachedByBytes } from './members.ts';
 
 export interface ConnectType {
   readonly type: string;
@@ -95,18 +93,7 @@ function parse(schema: Span): RowSchema {
   return { fields: new Map(row.fields.map((type) => [type.field ?? '', type])), known: knownType(row) };
 }
 
-/** Every event repeats its schema, so the last few are cached by their bytes. */
-export class RowSchemas {
-  private readonly recent: { readonly text: Buffer; readonly schema: RowSchema }[] = [];
-
-  /** Throws a Refusal. */
-  of({ start, end }: Span): RowSchema {
-    const { recent } = this;
-    const text = bytes.subarray(start, end);
-    const known = recent.find((each) => each.text.equals(text));
-    if (known) return known.schema;
-    const schema = parse({ start, end });
-    if (recent.unshift({ text: Buffer.from(text), schema }) > REMEMBERED_SCHEMAS) recent.pop();
-    return schema;
-  }
+/** Gives a function that reads the schema of an event's rows, or throws a Refusal. */
+export function rowSchemaReader(): (schema: Span) => RowSchema {
+  return cachedByBytes(REMEMBERED_SCHEMAS, parse);
 }

@@ -1,8 +1,8 @@
 // Unless a table has REPLICA IDENTITY FULL, PostgreSQL logs only the identity of an old row. For each other column
 // Debezium gives null or, if the column is NOT NULL, its default or a blank value. No event says which columns those are.
+import { sourceOf } from '../scan/json.ts';
 import type { Mirror } from './change.ts';
 import type { RowSchema } from './connect-schema.ts';
-import { sourceOf } from './members.ts';
 import type { Member } from './parts.ts';
 
 const BLANK =

@@ -3,13 +3,13 @@ import type { ChangesSpec } from '../../../crds/changes.ts';
 import { strictTime } from '../../../crds/fields.ts';
 import { ASCII } from '../../runtime/ascii.ts';
 import type { Span } from '../cells/field.ts';
-import { memory } from '../cells/memory.ts';
-import { isRefusal, Refusal } from '../cells/refusal.ts';
-import { hasBytes } from '../reshape/path-tree.ts';
-import { isNull, skipPlain, skipSpace } from '../scan/json.ts';
+import { hasBytes, memory } from '../cells/memory.ts';
+import { lowBits, readDigits } from '../cells/numbers.ts';
+import { isRefusal, malformed, Refusal } from '../cells/refusal.ts';
+import { isNull, skipPlain, skipSpace, textOf } from '../scan/json.ts';
 import type { Position } from './change.ts';
-import { sourceOf, textOf } from './members.ts';
-import { malformed, type Part, Parts } from './parts.ts';
+import { cachedByBytes } from './members.ts';
+import { type Part, Parts } from './parts.ts';
 
 const { view } = memory;
 
@@ -20,11 +20,10 @@ const SOURCE_KEYS =
 const source = Object.fromEntries(SOURCE_KEYS.map((key) => [key, 'value' as const]));
 const ORIGIN = new Parts({ source, op: 'value' });
 const EVENT = new Parts({ source, op: 'value', ts_us: 'value', before: 'row', after: 'row' });
-/** The indexes of those parts in what `Parts.of` returns. */
+/** These are the indexes of those parts in what `Parts.of` returns. */
 const [CONNECTOR, NAME, TIME, SNAPSHOT, SEQUENCE, LSN, FILE, POS, ROW] = [0, 1, 2, 3, 4, 5, 6, 7, 8];
-const [COMMIT_LSN, CHANGE_LSN, SERIAL, DATABASE, OP, SENT_AT, BEFORE, AFTER] = [
-  9, 10, 11, 12, 13, 14, 15, 16,
-];
+const [COMMIT_LSN, CHANGE_LSN, SERIAL, DATABASE, OP] = [9, 10, 11, 12, 13];
+const [SENT_AT, BEFORE, AFTER] = [14, 15, 16];
 
 const UNKNOWN_CONNECTOR = new Refusal(
   'missingValue',
@@ -37,7 +36,7 @@ const NO_POSITION = malformed(
 const NEGATIVE_POSITION = malformed(
   "The event's binlog position is negative, because MariaDB from 11.4 on leaves positions out of a transaction's events. Set binlog_legacy_event_pos=ON in MariaDB, and then update this row again.",
 );
-const { QUOTE, COMMA, MINUS, ZERO, OPEN_OBJECT } = ASCII;
+const { QUOTE, COMMA, MINUS, OPEN_OBJECT } = ASCII;
 const [OPEN_LIST, CLOSE_LIST, INNER_QUOTE] = ['"[', ']"', '\\"'].map((pair) =>
   Buffer.from(pair).readUInt16LE(),
 );
@@ -64,15 +63,11 @@ export interface DebeziumEvent {
   readonly parts: readonly (Span | undefined)[];
 }
 
-const words: { readonly source: Buffer; readonly text: string }[] = [];
+const recentText = cachedByBytes(CACHED_TEXTS, textOf);
 
 /** Does what `textOf` does, with a cache for the few short values that nearly every event repeats. */
 function cachedText(value: Span | undefined): string | undefined {
-  if (!value || value.end - value.start > LONGEST_CACHED_TEXT) return value && textOf(value);
-  for (const word of words) if (hasBytes(value.start, value.end, word.source)) return word.text;
-  if (words.unshift({ source: Buffer.from(sourceOf(value)), text: textOf(value) }) > CACHED_TEXTS)
-    words.pop();
-  return words[0]!.text;
+  return value && (value.end - value.start > LONGEST_CACHED_TEXT ? textOf(value) : recentText(value));
 }
 
 export function readEvent(event: Span, shape = EVENT): DebeziumEvent {
@@ -112,33 +107,14 @@ export function isPostgres({ parts }: DebeziumEvent): boolean {
   return cachedText(parts[CONNECTOR]) === 'postgresql';
 }
 
-/** `readNumber` leaves the upper and the lower 32 bits of its number here. */
-const halves = new Float64Array(2);
-
-/** Reads a whole number, alone or in a string. Returns false for any other value. */
-function readNumber({ start, end }: Span): boolean {
-  const quotes = view.getUint8(start) === QUOTE ? 1 : 0;
-  let high = 0;
-  let low = 0;
-  for (let at = start + quotes; at < end - quotes; at++) {
-    const digit = view.getUint8(at) - ZERO;
-    if (digit >>> 0 > 9) return false;
-    high *= 10;
-    low = low * 10 + digit;
-    // Carrying is slow, so it waits until the next digit could make the sum inexact.
-    if (low < 2 ** 49) continue;
-    high += Math.floor(low / WORD);
-    low %= WORD;
-  }
-  const carry = Math.floor(low / WORD);
-  halves[0] = high + carry;
-  halves[1] = low - carry * WORD;
-  return end - start > 2 * quotes && high + carry < WORD;
+/** Reads a whole number, alone or in a string. Returns NaN for any other value. */
+function wholeNumber({ start, end }: Span): number {
+  return view.getUint8(start) === QUOTE ? readDigits(start + 1, end - 1) : readDigits(start, end);
 }
 
 /** Returns the value if it is a whole number below the limit, and otherwise NaN. */
 function countOf(value: Span | undefined, limit: number): number {
-  const count = value && readNumber(value) ? halves[0]! * WORD + halves[1]! : NaN;
+  const count = value ? wholeNumber(value) : NaN;
   return count < limit ? count : NaN;
 }
 
@@ -155,7 +131,7 @@ export function originOf({ op, parts }: DebeziumEvent): { name: string; time: nu
   };
 }
 
-function small(value: Span | undefined, limit: number): number {
+function countOrZero(value: Span | undefined, limit: number): number {
   const count = value ? countOf(value, limit) : 0;
   if (Number.isNaN(count)) throw NO_POSITION;
   return count;
@@ -164,9 +140,10 @@ function small(value: Span | undefined, limit: number): number {
 /** Puts the halves of a number into two values, which stay 0 if there is none. */
 function putLong(value: Span | undefined, values: number[], place: number): void {
   if (!value) return;
-  if (!readNumber(value)) throw NO_POSITION;
-  values[place] = halves[0]!;
-  values[place + 1] = halves[1]!;
+  const high = Math.round((wholeNumber(value) - lowBits()) / WORD);
+  if (!(high < WORD)) throw NO_POSITION;
+  values[place] = high;
+  values[place + 1] = lowBits();
 }
 
 /** Finds the digits of an element of PostgreSQL's sequence, a JSON array inside a string. A null has none. */
@@ -215,7 +192,7 @@ function mysql(parts: DebeziumEvent['parts'], isRead: boolean): Position {
   const values = [0, Number(serial ?? 0), 0, 0];
   putLong(parts[POS], values, 2);
   if (sentAt > 0) values.push(sentAt);
-  values.push(small(parts[ROW], WORD));
+  values.push(countOrZero(parts[ROW], WORD));
   return { values, widths: sentAt > 0 ? WIDTHS.mysqlWithTime : WIDTHS.mysql };
 }
 
@@ -230,21 +207,15 @@ function sqlServer(parts: DebeziumEvent['parts'], isRead: boolean): Position {
     0,
     ...groups(parts[COMMIT_LSN]),
     ...groups(parts[CHANGE_LSN]),
-    small(parts[SERIAL], 16 ** 4),
+    countOrZero(parts[SERIAL], 16 ** 4),
   ];
   return { values, widths: WIDTHS.sqlServer };
 }
 
-export class Positions {
-  /** The times of the resets in milliseconds, the latest first. */
-  private readonly resets: readonly number[];
-
-  constructor({ positionResets = [] }: ChangesSpec) {
-    this.resets = positionResets.map((time) => Date.parse(strictTime(time))).sort((a, b) => b - a);
-  }
-
-  /** Throws a Refusal. */
-  of({ op, parts }: DebeziumEvent): Position {
+/** Gives a function that returns an event's position, or throws a Refusal. */
+export function positionReader({ positionResets = [] }: ChangesSpec): (event: DebeziumEvent) => Position {
+  const resets = positionResets.map((time) => Date.parse(strictTime(time))).sort((a, b) => b - a);
+  return ({ op, parts }) => {
     const kind = cachedText(parts[CONNECTOR]);
     const isRead = op === 'r';
     let position: Position;
@@ -252,8 +223,8 @@ export class Positions {
     else if (kind === 'mysql' || kind === 'mariadb') position = mysql(parts, isRead);
     else if (kind === 'sqlserver') position = sqlServer(parts, isRead);
     else throw UNKNOWN_CONNECTOR;
-    const reset = this.resets.find((each) => each <= countOf(parts[TIME], 1e15));
+    const reset = resets.find((each) => each <= countOf(parts[TIME], 1e15));
     if (reset) position.values[0] = Math.floor(reset / 1000) >>> 0;
     return position;
-  }
+  };
 }

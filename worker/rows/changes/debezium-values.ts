@@ -6,9 +6,9 @@ import { DAY, END_OF_TIME, FIRST_SECOND } from '../cells/instants.ts';
 import { writeDateTime } from '../cells/digits.ts';
 import { memory, SCRATCH } from '../cells/memory.ts';
 import { Refusal } from '../cells/refusal.ts';
-import { stringAt, typeAt } from '../scan/json.ts';
+import { sourceOf, stringAt, textOf, typeAt } from '../scan/json.ts';
 import type { ConnectType } from './connect-schema.ts';
-import { byName, membersOf, sourceOf, textOf, withElements } from './members.ts';
+import { byName, membersOf, withElements } from './members.ts';
 
 const { view, bytes } = memory;
 

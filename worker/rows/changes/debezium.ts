@@ -1,7 +1,7 @@
 // Debezium's change events.
 import type { Span } from '../cells/field.ts';
-import { Refusal } from '../cells/refusal.ts';
-import { isNull } from '../scan/json.ts';
+import { malformed, Refusal } from '../cells/refusal.ts';
+import { isNull, textOf } from '../scan/json.ts';
 import {
   type Change,
   type ChangeFormat,
@@ -10,15 +10,15 @@ import {
   type Mirror,
   replicaIdentityFull,
 } from './change.ts';
-import { type RowSchema, RowSchemas } from './connect-schema.ts';
+import { type RowSchema, rowSchemaReader } from './connect-schema.ts';
 import { hasFillerKey, isBlank, isKeyOnly } from './debezium-blanks.ts';
-import { type DebeziumEvent, isPostgres, Positions, readEvent } from './debezium-position.ts';
+import { type DebeziumEvent, isPostgres, positionReader, readEvent } from './debezium-position.ts';
 import { isPlaceholder, typedValue, untypedValue } from './debezium-values.ts';
-import { byName, membersOf, textOf } from './members.ts';
-import { malformed, type Member, Parts } from './parts.ts';
+import { byName, membersOf } from './members.ts';
+import { type Member, Parts } from './parts.ts';
 
 const TABLE = new Parts({ source: { schema: 'value', table: 'value' } });
-/** The keys of a heartbeat, a schema change and a transaction's boundary. */
+/** A schema change and a transaction's boundary have these keys. */
 const CONTROL_EVENT_KEYS = [
   ['ddl', 'source'],
   ['status', 'id', 'event_count'],
@@ -53,8 +53,8 @@ function fullRows(event: Event): string {
 
 export function debezium(mirror: Mirror): ChangeFormat {
   const { settings } = mirror;
-  const positions = new Positions(settings);
-  const schemas = new RowSchemas();
+  const positionOf = positionReader(settings);
+  const schemaOf = rowSchemaReader();
 
   function converted(row: readonly Member[], schema: RowSchema | undefined): readonly Member[] {
     for (const member of row) {
@@ -115,8 +115,8 @@ export function debezium(mirror: Mirror): ChangeFormat {
     if (isControlEvent(event, parts)) return [];
     const given = op === 'u' || op === 'c' || op === 'r' ? after?.members : undefined;
     if (!given && op !== 'd') throw NOT_AN_EVENT;
-    const schema = event.schema && schemas.of(event.schema);
-    const position = settings.sequenceFrom === undefined ? positions.of(parts) : undefined;
+    const schema = event.schema && schemaOf(event.schema);
+    const position = settings.sequenceFrom === undefined ? positionOf(parts) : undefined;
     const change = (row: readonly Member[], rank: number): Change => ({
       row: converted(row, schema),
       whole: row === given ? after : undefined,

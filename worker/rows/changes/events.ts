@@ -2,9 +2,8 @@
 import type { ChangesSpec } from '../../../crds/changes.ts';
 import type { RowsSpec } from '../../../crds/rows.ts';
 import type { Span } from '../cells/field.ts';
-import { memory } from '../cells/memory.ts';
+import { hasBytes, memory } from '../cells/memory.ts';
 import { documentsOf } from '../reshape/documents.ts';
-import { hasBytes } from '../reshape/path-tree.ts';
 import { Reshaper } from '../reshape/reshaper.ts';
 import { isNull, skipSpace, typeAt } from '../scan/json.ts';
 import type { Event } from './change.ts';

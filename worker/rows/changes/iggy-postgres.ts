@@ -1,10 +1,10 @@
 // The records of Iggy's Postgres source in CDC mode, whose values are PostgreSQL's own text.
 import type { Field, Span } from '../cells/field.ts';
-import { Refusal } from '../cells/refusal.ts';
-import { isNull, typeAt } from '../scan/json.ts';
+import { malformed, Refusal } from '../cells/refusal.ts';
+import { isNull, textOf, typeAt } from '../scan/json.ts';
 import { type Change, type ChangeFormat, keyOnlyDelete, type Mirror, replicaIdentityFull } from './change.ts';
-import { byName, textOf } from './members.ts';
-import { malformed, type Member, Parts } from './parts.ts';
+import { byName } from './members.ts';
+import { type Member, Parts } from './parts.ts';
 import { postgresValue } from './postgres-values.ts';
 
 const RECORD = new Parts({ operation_type: 'value', data: 'row', old_data: 'row', table_name: 'value' });

@@ -1,22 +1,26 @@
 // A changed row as a list of its members, which stay where they are in the message until the row is put together.
 import { ASCII } from '../../runtime/ascii.ts';
 import type { Span } from '../cells/field.ts';
-import { allocate, copy, memory } from '../cells/memory.ts';
-import { skipSpace, stringAt, typeAt, visitElements } from '../scan/json.ts';
+import { enclose, writeComma } from '../cells/json-text.ts';
+import { allocate, copy, hasBytes, memory } from '../cells/memory.ts';
+import { skipSpace, sourceOf, typeAt, visitElements } from '../scan/json.ts';
 import { type Member, Parts } from './parts.ts';
 
-const { view, bytes } = memory;
+const { bytes } = memory;
 
-const { COMMA, OPEN_OBJECT, CLOSE_OBJECT } = ASCII;
+const { OPEN_OBJECT } = ASCII;
 const ROW = new Parts('row');
 
-export function sourceOf({ start, end }: Span): string {
-  return bytes.toString('utf8', start, end);
-}
-
-/** The text of a string, or the source of any other value. */
-export function textOf(value: Span): string {
-  return typeAt(value.start) === 'string' ? stringAt(value.start) : sourceOf(value);
+/** Caches the last few results of `compute` by the bytes of the value, since events repeat some values. */
+export function cachedByBytes<T>(size: number, compute: (value: Span) => T): (value: Span) => T {
+  const recent: { readonly source: Buffer; readonly result: T }[] = [];
+  return (value) => {
+    for (const { source, result } of recent) if (hasBytes(value.start, value.end, source)) return result;
+    const result = compute(value);
+    if (recent.unshift({ source: Buffer.from(bytes.subarray(value.start, value.end)), result }) > size)
+      recent.pop();
+    return result;
+  };
 }
 
 /** Lists the members of an object, or returns undefined for any other value. Throws a Malformed. */
@@ -50,14 +54,8 @@ export function objectOf(members: readonly Member[], whole: Span | undefined): S
   for (const { keyStart, start, end, json } of members) {
     // White space after a null is kept, since it tells a JSON column to store JSON's null and not SQL NULL.
     const kept = json === undefined ? skipSpace(end) : start;
-    view.setUint8(to++, COMMA);
-    copy(keyStart, kept, to);
-    to += kept - keyStart;
+    to = copy(keyStart, kept, writeComma(to));
     if (json !== undefined) to += bytes.write(json, to);
   }
-  // The brace takes the place of the first comma, and a zero byte follows the closing one.
-  to = Math.max(to, first + 1);
-  view.setUint8(first, OPEN_OBJECT);
-  view.setUint16(to, CLOSE_OBJECT, true);
-  return { start: first, end: to + 1 };
+  return { start: first, end: enclose(OPEN_OBJECT, first, to) };
 }

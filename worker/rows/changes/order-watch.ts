@@ -8,7 +8,7 @@ import { Fault } from '../../runtime/fault.ts';
 import { NO_ORDER, type Order } from '../../state/order.ts';
 import { isRefusal } from '../cells/refusal.ts';
 import { type Decoder, PageLoader } from '../decode/decoder.ts';
-import { COMMIT_PARTS, originOf, Positions, readOrigin } from './debezium-position.ts';
+import { COMMIT_PARTS, originOf, positionReader, readOrigin } from './debezium-position.ts';
 import { Events } from './events.ts';
 
 /** Where the messages before a page have not been followed, this much of them is read first. */
@@ -49,13 +49,13 @@ function compareCommits(a: readonly number[], b: readonly number[]): number {
 export class OrderWatch {
   private readonly iggy: EarlierMessages;
   private readonly events: Events;
-  private readonly positions: Positions | undefined;
+  private readonly positionOf: ReturnType<typeof positionReader> | undefined;
 
   constructor(rows: RowsSpec, changes: ChangesSpec, iggy: EarlierMessages) {
     this.iggy = iggy;
     this.events = new Events(rows, changes);
     const usesLog = changes.format === 'debezium' && changes.sequenceFrom === undefined;
-    this.positions = usesLog ? new Positions(changes) : undefined;
+    this.positionOf = usesLog ? positionReader(changes) : undefined;
   }
 
   /**
@@ -106,7 +106,7 @@ export class OrderWatch {
         order.steps = [...order.steps.slice(1 - MAX_CLOCK_STEPS), { offset, from, floor: order.time }];
       else order.time = time;
       order.offset = offset;
-      const found = this.positions && this.positionWentBack(order, loader, index);
+      const found = this.positionOf && this.positionWentBack(order, loader, index);
       backAt ??= found;
       if (loader.shouldYield) await loader.yieldTurn();
     }
@@ -125,7 +125,7 @@ export class OrderWatch {
         const origin = originOf(parts);
         if (!origin) continue;
         const { name, time } = origin;
-        const { values } = this.positions!.of(parts);
+        const { values } = this.positionOf!(parts);
         const known = sources.find((each) => each.name === name);
         if (known) {
           const rise = compareCommits(values, known.commit);

@@ -2,7 +2,7 @@
 import { ASCII } from '../../runtime/ascii.ts';
 import { Field, type FieldSpec, flattened, type Span } from '../cells/field.ts';
 import { memory } from '../cells/memory.ts';
-import { Refusal } from '../cells/refusal.ts';
+import { repeatedKey } from '../reshape/finder.ts';
 import { expectEnd, isNull, skipAny, skipComma, skipSpace } from '../scan/json.ts';
 import { type Key, Keys } from '../scan/keys.ts';
 
@@ -21,7 +21,7 @@ export interface Member extends Span {
 }
 
 export interface Part extends Span {
-  /** Set where the shape says `row` and the value is an object. */
+  /** These are listed where the shape says `row` and the value is an object. */
   readonly members: Member[] | undefined;
 }
 
@@ -29,14 +29,6 @@ export interface Part extends Span {
 type Shape = 'value' | 'row' | 'repeated' | { readonly [key: string]: Shape };
 
 const KINDS = { value: 'text', row: 'struct', repeated: 'json' } as const;
-
-export function malformed(reason: string): Refusal {
-  return new Refusal('malformedMessage', null, reason);
-}
-
-export function repeatedKey(path: string): Refusal {
-  return malformed(`An object has the same key twice, so the path ${path} has two values.`);
-}
 
 function specOf(name: string, shape: Shape): FieldSpec {
   return typeof shape === 'string'
@@ -58,22 +50,22 @@ function skipRepeated(start: number): number {
 
 export class Parts {
   private readonly root: Field;
-  private readonly keys: Keys;
+  private readonly keys: Keys<Field>;
   private readonly blank: undefined[];
   private found: (Part | undefined)[] = [];
-  /** A bit for each part that the document has had. */
+  /** This has a bit for each part that the document has had. */
   private seen = 0;
 
   /** The shape has at most 32 parts. */
   constructor(shape: Shape) {
     this.root = new Field(specOf('', shape));
-    this.keys = new Keys(this.root, (owner, name) => owner.children.find((child) => child.name === name));
+    this.keys = new Keys(this.root, 0, (owner, name) => owner.children.find((child) => child.name === name));
     const parts = flattened([this.root]).filter(({ children }) => children.length === 0);
     parts.forEach((part, place) => (part.source = place));
     this.blank = parts.map(() => undefined);
   }
 
-  /** In the order of the shape. A null counts as absent. Throws a Refusal or a Malformed. */
+  /** Returns the parts in the shape's order. A null counts as absent. Throws a Refusal or a Malformed. */
   of({ start, end }: Span): (Part | undefined)[] {
     this.found = this.blank.slice();
     this.seen = 0;
@@ -82,7 +74,7 @@ export class Parts {
     return this.found;
   }
 
-  private value(field: Field, key: Key, start: number): number {
+  private value(field: Field, key: Key<Field>, start: number): number {
     const { kind, source: place } = field;
     const isObject = view.getUint8(start) === OPEN_OBJECT;
     const members = isObject && kind === 'struct' && place >= 0 ? [] : undefined;
@@ -96,17 +88,17 @@ export class Parts {
     return end;
   }
 
-  private object(owner: Field, outer: Key, at: number, members: Member[] | undefined): number {
+  private object(owner: Field, outer: Key<Field>, at: number, members: Member[] | undefined): number {
     at = skipSpace(at + 1);
     if (view.getUint8(at) === CLOSE_OBJECT) return at + 1;
-    for (let previous: Key | undefined, key = outer.first; ; previous = key, key = key.next) {
+    for (let previous: Key<Field> | undefined, key = outer.first; ; previous = key, key = key.next) {
       if (!key.isAt(at, owner)) {
         key = this.keys.find(at, owner);
         if (previous) previous.next = key;
         else outer.first = key;
       }
       const start = skipSpace(at + key.length);
-      const end = key.field ? this.value(key.field, key, start) : skipAny(start, owner.depth + 1);
+      const end = key.child ? this.value(key.child, key, start) : skipAny(start, owner.depth + 1);
       members?.push({ name: key.name, keyStart: at, start, end, json: undefined });
       if (view.getUint8((at = skipSpace(end))) === CLOSE_OBJECT) return at + 1;
       at = skipComma(at);

@@ -2,9 +2,8 @@
 import type { Field, Span } from '../cells/field.ts';
 import { DAY } from '../cells/instants.ts';
 import { Refusal } from '../cells/refusal.ts';
-import { typeAt } from '../scan/json.ts';
+import { sourceOf, textOf, typeAt } from '../scan/json.ts';
 import { interval } from './debezium-values.ts';
-import { sourceOf, textOf } from './members.ts';
 
 /** A double keeps this many decimal digits. */
 const EXACT_DIGITS = 15;

@@ -1,19 +1,11 @@
 // The cells that make a scanned row a change: its type, its sequence number, and the mark of a deleted row.
 import { parsePath } from '../../../crds/json-path.ts';
-import {
-  type Field,
-  foldCase,
-  placeText,
-  setSpan,
-  setState,
-  type Span,
-  State,
-  stateOf,
-} from '../cells/field.ts';
+import { BLANK_TEXTS, type Field, foldCase, placeText, setState, State, stateOf } from '../cells/field.ts';
 import { storeInstant } from '../cells/instants.ts';
 import { Literal } from '../cells/json-text.ts';
 import { allocate, memory } from '../cells/memory.ts';
 import type { RowText } from '../reshape/reshaper.ts';
+import { setText } from '../scan/metadata.ts';
 import { missingValue } from '../scan/scanner.ts';
 import { CHANGE_SEQUENCE, CHANGE_TYPE, missingKey, type MirrorSpec } from './change.ts';
 
@@ -22,16 +14,6 @@ const { view } = memory;
 const [UPSERT, DELETE] = [new Literal('UPSERT'), new Literal('DELETE')];
 const RESERVED =
   'The sink fills this column under bigquery.changes, so a row may not set it. List the key in rows.drop.';
-const BLANK_TEXTS: Partial<Record<Field['kind'], string>> = {
-  json: '{}',
-  geography: 'POINT(0 0)',
-  interval: '0-0 0 0:0:0',
-};
-
-function setText({ offset }: Field, record: number, { start, end }: Span): void {
-  setState(record + offset, State.set);
-  setSpan(record + offset, start, end);
-}
 
 /**
  * Protobuf wants a REQUIRED column even in a delete, which ignores its value. A time gets today's date, since a

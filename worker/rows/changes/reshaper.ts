@@ -4,7 +4,7 @@ import { isAssigned, type RowsSpec } from '../../../crds/rows.ts';
 import type { Page } from '../../iggy/page.ts';
 import { type Field, foldCase, type Span } from '../cells/field.ts';
 import { memory } from '../cells/memory.ts';
-import { Finder } from '../reshape/finder.ts';
+import { Finder, repeatedKey } from '../reshape/finder.ts';
 import { MAX_ROWS, Reshaper, type RowText, TOO_MANY_ROWS } from '../reshape/reshaper.ts';
 import { isNull } from '../scan/json.ts';
 import { type Change, type ChangeFormat, Mirror, missingKey, type MirrorSpec } from './change.ts';
@@ -13,7 +13,6 @@ import { Events } from './events.ts';
 import { iggyPostgres } from './iggy-postgres.ts';
 import { membersOf, objectOf } from './members.ts';
 import { arrivalOf } from './order-watch.ts';
-import { repeatedKey } from './parts.ts';
 import { givenSequence, isGivenSequence, positionOfVersion, sequenceOf } from './sequence.ts';
 import { upsert } from './upsert.ts';
 

@@ -15,8 +15,8 @@ import { FIRST_SECOND } from '../cells/instants.ts';
 import { allocate, memory } from '../cells/memory.ts';
 import { Refusal } from '../cells/refusal.ts';
 import { storeSpelling } from '../cells/texts.ts';
+import { textOf } from '../scan/json.ts';
 import { type Change, CHANGE_SEQUENCE, type Position } from './change.ts';
-import { textOf } from './members.ts';
 
 const { view } = memory;
 

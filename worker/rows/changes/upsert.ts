@@ -1,11 +1,11 @@
 // Messages that are whole rows. The keys that BigQuery itself knows mark a delete and give an order.
 import { foldCase, type Span } from '../cells/field.ts';
 import { memory } from '../cells/memory.ts';
-import { Refusal } from '../cells/refusal.ts';
-import { isNull, typeAt } from '../scan/json.ts';
+import { malformed, Refusal } from '../cells/refusal.ts';
+import { isNull, textOf, typeAt } from '../scan/json.ts';
 import { CHANGE_SEQUENCE, CHANGE_TYPE, type ChangeFormat, type Mirror } from './change.ts';
-import { membersOf, textOf } from './members.ts';
-import { malformed, type Member } from './parts.ts';
+import { membersOf } from './members.ts';
+import type { Member } from './parts.ts';
 import { isGivenSequence } from './sequence.ts';
 
 const { view } = memory;

@@ -14,12 +14,13 @@ export function hasLines({ lines, avro }: RowsSpec): boolean {
   return lines === true || avro !== undefined;
 }
 
-/** The lines that are not blank. Each line's end is overwritten with a zero byte, which ends a scan of it. */
+/** Yields the lines that are not blank. Each line's end is overwritten with a zero byte, which ends a scan of it. */
 export function* linesOf(start: number, end: number): Generator<Span> {
-  const text = bytes.subarray(0, end);
   for (let at = skipByteOrderMark(start); at < end;) {
-    const feed = text.indexOf(LINE_FEED, at);
-    const next = feed < 0 ? end : feed;
+    // A line feed at the end stops the search there, and costs less than a view of the text.
+    view.setUint8(end, LINE_FEED);
+    const next = bytes.indexOf(LINE_FEED, at);
+    view.setUint8(end, 0);
     const lineEnd = next > at && view.getUint8(next - 1) === CARRIAGE_RETURN ? next - 1 : next;
     view.setUint8(lineEnd, 0);
     if (skipSpace(at) < lineEnd) yield { start: at, end: lineEnd };

@@ -5,9 +5,9 @@ import { ASCII } from '../../runtime/ascii.ts';
 import { keepScratch, type Span } from '../cells/field.ts';
 import { copy, Full, MAX_MESSAGE_BYTES, memory, SCRATCH } from '../cells/memory.ts';
 import { Refusal } from '../cells/refusal.ts';
-import { countElements, skipAny, skipKey, skipSpace, stringAt, typeAt } from '../scan/json.ts';
+import { countElements, skipAny, skipSpace, stringAt, typeAt } from '../scan/json.ts';
 import type { Match } from './finder.ts';
-import type { PathNode } from './path-tree.ts';
+import { pathKeys, type PathNode } from './path-tree.ts';
 
 const { view, bytes } = memory;
 
@@ -21,7 +21,7 @@ const JSON_TEXT = new Refusal(
 );
 
 export interface Edited extends Span {
-  /** As in `Found`, for the copy. */
+  /** These are the positions of `Found.reads` in the copy. */
   readonly reads: readonly number[];
 }
 
@@ -30,7 +30,7 @@ function looksLikeJson(text: string): boolean {
 }
 
 export class Editor {
-  /** By the name of the column. */
+  /** The HMAC key of each hashed column, by the column's name. */
   keys: ReadonlyMap<string, Buffer> | undefined;
   private to = SCRATCH;
   private reads: number[] = [];
@@ -46,9 +46,9 @@ export class Editor {
     return { start: kept.start, end: kept.end - 1, reads: reads.map((at) => at - SCRATCH + kept.start) };
   }
 
-  /** Returns the HMAC-SHA-256 of a text, as a JSON string of hex digits. */
+  /** Returns the HMAC-SHA-256 of a text, in hex. */
   hash(column: string, text: string | Buffer): string {
-    return `"${createHmac('sha256', this.keys!.get(column)!).update(text).digest('hex')}"`;
+    return createHmac('sha256', this.keys!.get(column)!).update(text).digest('hex');
   }
 
   private value(at: number, node: PathNode): number {
@@ -71,10 +71,8 @@ export class Editor {
       this.append(at, end);
     } else {
       this.checkRoom();
-      this.to += bytes.write(
-        this.hash(hashedAs, type === 'string' ? stringAt(at) : bytes.subarray(at, end)),
-        this.to,
-      );
+      const hash = this.hash(hashedAs, type === 'string' ? stringAt(at) : bytes.subarray(at, end));
+      this.to += bytes.write(`"${hash}"`, this.to);
     }
     return end;
   }
@@ -86,8 +84,9 @@ export class Editor {
     const inside = this.to;
     at = skipSpace(at + 1);
     for (let index = 0; view.getUint8(at) !== bracket + 2; index++) {
-      const start = bracket === OPEN_OBJECT ? skipSpace(skipKey(at)) : at;
-      const child = bracket === OPEN_OBJECT ? node.member(at) : node.element(index, length);
+      const key = bracket === OPEN_OBJECT ? pathKeys.find(at, node) : undefined;
+      const start = key ? skipSpace(at + key.length) : at;
+      const child = key ? key.child! : node.element(index, length);
       if (!child.isDropped) {
         if (this.to > inside) view.setUint8(this.to++, COMMA);
         this.append(at, start);
@@ -101,8 +100,7 @@ export class Editor {
 
   private append(start: number, end: number): void {
     this.checkRoom();
-    copy(start, end, this.to);
-    this.to += end - start;
+    this.to = copy(start, end, this.to);
   }
 
   /** SCRATCH has room for one more message beyond the limit. */

@@ -2,18 +2,13 @@
 import { ASCII } from '../../runtime/ascii.ts';
 import type { Span } from '../cells/field.ts';
 import { Full, memory } from '../cells/memory.ts';
-import {
-  checkDepth,
-  countElements,
-  expectEnd,
-  skipAny,
-  skipComma,
-  skipKey,
-  skipSpace,
-} from '../scan/json.ts';
-import { type Path, PathNode } from './path-tree.ts';
+import { malformed, type Refusal } from '../cells/refusal.ts';
+import { checkDepth, countElements, expectEnd, skipAny, skipComma, skipSpace } from '../scan/json.ts';
+import type { Key } from '../scan/keys.ts';
+import { type Path, pathKeys, PathNode } from './path-tree.ts';
 
 const { view } = memory;
+const keys = pathKeys;
 
 const { OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT } = ASCII;
 
@@ -27,10 +22,10 @@ export interface Match extends Span {
 }
 
 export interface Found {
-  /** For each path in the order given, its values in the document's order. Undefined where it has none. */
+  /** Each path has its values here in the document's order, or undefined if it has none. */
   readonly matches: (Match[] | undefined)[];
   /** The start and the end of each outermost value that a `read` path finds, in rising order. */
-  readonly reads: number[];
+  reads: number[];
 }
 
 /** Reads the value of one path during the walk, which saves a second pass over it. */
@@ -40,8 +35,12 @@ export interface Shortcut {
   take(start: number, foundSoFar: Found): number;
 }
 
+export function repeatedKey(path: string): Refusal {
+  return malformed(`An object has the same key twice, so the path ${path} has two values.`);
+}
+
 export class Finder {
-  /** It is not offered a value that another path leads to or into. */
+  /** The shortcut is not offered a value that another path leads to or into. */
   shortcut: Shortcut | undefined;
   private readonly root: PathNode;
   private readonly count: number;
@@ -53,20 +52,22 @@ export class Finder {
     this.count = paths.length;
   }
 
-  /** The document is followed by a zero byte. Throws a Malformed or a Full. */
+  /** A zero byte must follow a document that has not been checked. Throws a Malformed or a Full. */
   find(start: number, end: number): Found {
     // oxlint-disable-next-line unicorn/no-new-array -- Array.from takes longer than the walk through a small message
     const found: Found = (this.found = { matches: new Array(this.count), reads: [] });
     this.room = MAX_MATCHES;
-    expectEnd(this.value(skipSpace(start), this.root, 0), end);
+    expectEnd(this.value(skipSpace(start), this.root, keys.root, 0), end);
     return found;
   }
 
-  private value(start: number, node: PathNode, depth: number): number {
+  /** `key` is the key that has this value, or the array around it, as its value. */
+  private value(start: number, node: PathNode, key: Key<PathNode>, depth: number): number {
     const first = node.findsBelow ? view.getUint8(start) : 0;
     let end: number;
-    if (first === OPEN_OBJECT) end = this.object(start, node, depth + 1);
-    else end = first === OPEN_ARRAY ? this.array(start, node, depth + 1) : this.whole(start, node, depth);
+    if (first === OPEN_OBJECT) end = this.object(start, node, key, depth + 1);
+    else
+      end = first === OPEN_ARRAY ? this.array(start, node, key, depth + 1) : this.whole(start, node, depth);
     if (node.found.length > 0) this.note({ start, end, node });
     return end;
   }
@@ -85,32 +86,40 @@ export class Finder {
     for (let at = 0; at < found.length; at++) {
       if (!matches[found[at]!]?.push(match)) matches[found[at]!] = [match];
     }
-    if (beginsRead) reads.push(match.start, match.end);
+    // A first push would make room for many more.
+    if (beginsRead && reads.length === 0) this.found.reads = [match.start, match.end];
+    else if (beginsRead) reads.push(match.start, match.end);
   }
 
-  private object(at: number, node: PathNode, depth: number): number {
+  private object(at: number, node: PathNode, outer: Key<PathNode>, depth: number): number {
     checkDepth(at, depth);
     at = skipSpace(at + 1);
     if (view.getUint8(at) === CLOSE_OBJECT) return at + 1;
-    for (; ; at = skipComma(at)) {
-      at = skipSpace(this.value(skipSpace(skipKey(at)), node.member(at), depth));
+    for (let previous: Key<PathNode> | undefined, key = outer.first; ; previous = key, key = key.next) {
+      if (!key.isAt(at, node)) {
+        key = keys.find(at, node);
+        if (previous) previous.next = key;
+        else outer.first = key;
+      }
+      at = skipSpace(this.value(skipSpace(at + key.length), key.child!, key, depth));
       if (view.getUint8(at) === CLOSE_OBJECT) return at + 1;
+      at = skipComma(at);
     }
   }
 
-  private array(at: number, node: PathNode, depth: number): number {
+  private array(at: number, node: PathNode, outer: Key<PathNode>, depth: number): number {
     checkDepth(at, depth);
     const length = node.countsFromEnd ? countElements(at) : Infinity;
     at = skipSpace(at + 1);
     if (view.getUint8(at) === CLOSE_ARRAY) return at + 1;
     for (let index = 0; ; at = skipComma(at)) {
-      at = skipSpace(this.value(at, node.element(index++, length), depth));
+      at = skipSpace(this.value(at, node.element(index++, length), outer, depth));
       if (view.getUint8(at) === CLOSE_ARRAY) return at + 1;
     }
   }
 }
 
-/** The first index at which `isPast` holds, given that it then holds for all later ones. */
+/** Returns the first index at which `isPast` holds, given that it then holds for all later ones. */
 export function firstIndex(length: number, isPast: (index: number) => boolean): number {
   let [low, high] = [0, length];
   while (low < high) {

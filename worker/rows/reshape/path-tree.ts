@@ -1,24 +1,16 @@
 // Many paths as one tree, so that a single walk through a document serves them all. A node stands for the paths that
 // lead through one value. Nodes are made when a message first reaches them.
 import { type Step, WILDCARD } from '../../../crds/json-path.ts';
-import { ASCII } from '../../runtime/ascii.ts';
-import { memory } from '../cells/memory.ts';
-import { skipPlain, stringAt } from '../scan/json.ts';
+import { Keys } from '../scan/keys.ts';
 
-const { view } = memory;
-
-const { QUOTE } = ASCII;
-const REMEMBERED_KEYS = 256;
-const REMEMBERED_KEY_LENGTH = 100;
-
-/** A step that takes keys as a column's name does, and passes through arrays as a dotted name does. */
+/** This step takes each key that passes a test. In a drop or a hash it also enters arrays, as a dotted name does. */
 export type ColumnStep = (key: string) => boolean;
 
 export interface Path {
   readonly steps: readonly (Step | ColumnStep)[];
   /** `read` is `find` for a value that goes into a column, and so is not unknown. */
   readonly purpose: 'find' | 'read' | 'drop' | 'hash';
-  /** Of a hash: the column whose key is used. */
+  /** A hash uses the HMAC key of this column. */
   readonly column?: string;
 }
 
@@ -32,34 +24,26 @@ interface Progress {
 const nextStep = ({ path, taken }: Progress): Path['steps'][number] | undefined => path.steps[taken];
 const isSearch = ({ path }: Progress): boolean => path.purpose === 'find' || path.purpose === 'read';
 
-/** Whether the text between `start` and `end` is these bytes. */
-export function hasBytes(start: number, end: number, text: Uint8Array): boolean {
-  if (end - start !== text.length) return false;
-  for (let at = 0; at < text.length; at++) if (view.getUint8(start + at) !== text[at]) return false;
-  return true;
-}
+let nodeCount = 0;
 
 export class PathNode {
+  readonly hashSeed = nodeCount++;
   /** The positions, among all paths, of the searches that end here. */
   readonly found: readonly number[];
   readonly findsBelow: boolean;
   readonly editsBelow: boolean;
   readonly isDropped: boolean;
-  /** These three hold for all that is inside such a value too. */
+  /** The next three pass on to every node below this one. */
   readonly isInDropped: boolean;
   readonly isRead: boolean;
   readonly hashedAs: string | undefined;
-  /** Whether it is read, and what is around it is not. */
+  /** Whether the value is read, and the value around it is not. */
   readonly beginsRead: boolean;
   /** Whether `element` needs the array's length. */
   readonly countsFromEnd: boolean;
   private readonly open: readonly Progress[];
-  private readonly names: { readonly name: string; readonly bytes: Buffer; node: PathNode | undefined }[];
   private readonly indexes: ReadonlySet<number>;
-  private readonly columnSteps: readonly ColumnStep[];
-  private readonly byKey = new Map<string, PathNode>();
   private readonly byPaths = new Map<string, PathNode>();
-  private otherMember: PathNode | undefined;
   private otherElement: PathNode | undefined;
 
   static of(paths: readonly Path[]): PathNode {
@@ -79,25 +63,14 @@ export class PathNode {
     this.beginsRead = ending('read') !== undefined && !parent?.isRead;
     this.isRead = this.beginsRead || parent?.isRead === true;
     this.hashedAs = ending('hash')?.column ?? parent?.hashedAs;
-    const steps = [...new Set(this.open.map(nextStep))];
-    this.names = steps
-      .filter((step) => typeof step === 'string')
-      .map((name) => ({ name, bytes: Buffer.from(name), node: undefined }));
-    this.indexes = new Set(steps.filter((step) => typeof step === 'number'));
+    this.indexes = new Set(this.open.map(nextStep).filter((step) => typeof step === 'number'));
     this.countsFromEnd = [...this.indexes].some((index) => index < 0);
-    this.columnSteps = steps.filter((step) => typeof step === 'function');
   }
 
-  /** The node of the member whose checked key begins at `key`. */
-  member(key: number): PathNode {
-    const end = skipPlain(key + 1);
-    if (view.getUint8(end) !== QUOTE || this.columnSteps.length > 0) return this.memberByText(stringAt(key));
-    const { names } = this;
-    for (let at = 0; at < names.length; at++) {
-      const known = names[at]!;
-      if (hasBytes(key + 1, end, known.bytes)) return (known.node ??= this.memberByText(known.name));
-    }
-    return (this.otherMember ??= this.child((step) => step === WILDCARD));
+  member(key: string): PathNode {
+    return this.child(
+      (step) => step === WILDCARD || step === key || (typeof step === 'function' && step(key)),
+    );
   }
 
   element(index: number, length: number): PathNode {
@@ -107,21 +80,18 @@ export class PathNode {
     return (this.otherElement ??= this.child((step) => step === WILDCARD, true));
   }
 
-  private memberByText(key: string): PathNode {
-    const node =
-      this.byKey.get(key) ??
-      this.child((step) => step === WILDCARD || step === key || (typeof step === 'function' && step(key)));
-    if (this.byKey.size < REMEMBERED_KEYS && key.length <= REMEMBERED_KEY_LENGTH) this.byKey.set(key, node);
-    return node;
-  }
-
   private child(takes: (step: ReturnType<typeof nextStep>) => boolean, isElement = false): PathNode {
     const paths = this.open.flatMap((each) => {
       if (takes(nextStep(each))) return { ...each, taken: each.taken + 1 };
-      return isElement && typeof nextStep(each) === 'function' ? each : [];
+      return isElement && typeof nextStep(each) === 'function' && !isSearch(each) ? each : [];
     });
     const name = paths.map(({ id, taken }) => `${id}:${taken}`).join();
     if (!this.byPaths.has(name)) this.byPaths.set(name, new PathNode(paths, this));
     return this.byPaths.get(name)!;
   }
 }
+
+const EXPECTED_KEYS = 2048;
+
+/** All trees share this cache of `PathNode.member`, so that its memory does not grow with the number of tables. */
+export const pathKeys = new Keys(PathNode.of([]), EXPECTED_KEYS, (node, name) => node.member(name));

@@ -1,24 +1,24 @@
 // From a decoded message to the JSON of its rows, as rows.lines, where, root, drop and columns say. It knows no table.
 import { parsePath, type Step, WILDCARD } from '../../../crds/json-path.ts';
 import { type ColumnSpec, isAssigned, type RowsSpec } from '../../../crds/rows.ts';
-import { headerTextFinder } from '../../iggy/header-json.ts';
+import { headersJson, headerTextFinder } from '../../iggy/header-json.ts';
+import { headerText, textHeader } from '../../iggy/headers.ts';
 import type { Page } from '../../iggy/page.ts';
 import { ASCII } from '../../runtime/ascii.ts';
-import { duplicate, foldCase, placeText, type Span } from '../cells/field.ts';
-import { allocate, copy, Full, memory } from '../cells/memory.ts';
+import { duplicate, placeText, type Span } from '../cells/field.ts';
+import { enclose, writeComma } from '../cells/json-text.ts';
+import { allocate, copy, Full } from '../cells/memory.ts';
 import { Refusal } from '../cells/refusal.ts';
 import type { KnownType } from '../evolve/columns.ts';
-import { skipByteOrderMark, typeAt } from '../scan/json.ts';
-import { spellingsOf } from '../scan/names.ts';
-import { Condition } from './condition.ts';
+import { isContainer, skipByteOrderMark } from '../scan/json.ts';
+import { sameColumnAs } from '../scan/names.ts';
+import { conditionOf } from './condition.ts';
 import { documentsOf, hasLines, linesOf } from './documents.ts';
 import { Editor } from './editor.ts';
-import { Finder, firstIndex, type Found, type Match } from './finder.ts';
+import { Finder, firstIndex, type Found, type Match, repeatedKey } from './finder.ts';
 import type { Path } from './path-tree.ts';
 
-const { view } = memory;
-
-const { COMMA, OPEN_ARRAY, CLOSE_ARRAY } = ASCII;
+const { OPEN_ARRAY } = ASCII;
 
 export const MAX_ROWS = 100_000;
 export const TOO_MANY_ROWS = new Full(`The message has more than the limit of ${MAX_ROWS} rows.`);
@@ -26,11 +26,11 @@ const NONE: readonly never[] = [];
 
 /** The JSON text of one row. */
 export interface RowText extends Span {
-  /** For each of the spec's assigned columns, its value as JSON. It is the row's own copy. */
+  /** The row's own copy of the JSON value for each of the spec's assigned columns. */
   readonly values: readonly (Span | undefined)[];
   /** The start and the end of each part that a `from` reads, in rising order. */
   readonly reads: readonly number[];
-  /** Of a changed row. `known` is what the event's own schema says of it. */
+  /** This is set for a database change. `known` is what the event's own schema says of the row. */
   readonly change?: {
     readonly isDelete: boolean;
     readonly sequence: Span;
@@ -45,15 +45,18 @@ interface Search {
   readonly isSingular: boolean;
 }
 
+/** An entry of rows.where has two searches: one for its path as it is spelled, and one for every spelling. */
+interface Condition {
+  readonly exact: Search;
+  readonly loose: Search;
+  readonly holds: (found: readonly Span[]) => boolean;
+}
+
 type Source = (found: Found, row: Span, page: Page, index: number) => Span | undefined;
 
-function needsPaths({ where, root, drop, columns = [] }: RowsSpec): boolean {
-  return Boolean(
-    where?.length ||
-    root ||
-    drop?.length ||
-    columns.some((each) => each.from || (each.hmacSecretRef && !each.header)),
-  );
+function needsPaths(rows: RowsSpec): boolean {
+  const { where, root, columns = [] } = rows;
+  return Boolean(where?.length || root || columns.some((each) => each.from) || hidingPaths(rows).length);
 }
 
 export function reshapes(rows: RowsSpec): boolean {
@@ -64,17 +67,9 @@ export function mayGiveSeveralRows(rows: RowsSpec): boolean {
   return hasLines(rows) || parsePath(rows.root ?? '$').includes(WILDCARD);
 }
 
-function repeatedKey({ text }: Search): Refusal {
-  return new Refusal(
-    'malformedMessage',
-    null,
-    `An object has the same key twice, so the path ${text} has two values.`,
-  );
-}
-
 function valuesOf({ matches }: Found, search: Search): readonly Match[] {
   const values = matches[search.id] ?? NONE;
-  if (values.length > 1 && search.isSingular) throw repeatedKey(search);
+  if (values.length > 1 && search.isSingular) throw repeatedKey(search.text);
   return values;
 }
 
@@ -87,53 +82,54 @@ function within(values: readonly Match[], { start, end }: Span): readonly Match[
 function arrayOf(values: readonly Span[]): Span {
   const start = allocate(values.reduce((sum, value) => sum + value.end - value.start + 1, 20));
   let end = start;
-  for (const value of values) {
-    view.setUint8(end++, COMMA);
-    copy(value.start, value.end, end);
-    end += value.end - value.start;
-  }
-  view.setUint8(start, OPEN_ARRAY);
-  view.setUint8(end, CLOSE_ARRAY);
-  return { start, end: end + 1 };
+  for (const value of values) end = copy(value.start, value.end, writeComma(end));
+  return { start, end: enclose(OPEN_ARRAY, start, end) };
+}
+
+/** Lets each name of a path take every key that could fill the same column, so that no other spelling gets through. */
+function inAnySpelling(path: readonly Step[], rows: RowsSpec): Path['steps'] {
+  return path.map((step) => (typeof step === 'string' ? sameColumnAs(step, rows) : step));
+}
+
+function hidingPaths(rows: RowsSpec): Path[] {
+  const { root = '$', drop = [], columns = [] } = rows;
+  const hashed = columns.filter(({ header, hmacSecretRef }) => hmacSecretRef && header === undefined);
+  return [
+    ...drop.map((path): Path => ({ steps: inAnySpelling(parsePath(path), rows), purpose: 'drop' })),
+    ...hashed.map(({ name, from }): Path => {
+      const steps = from ? parsePath(from) : [...parsePath(root), ...name.split('.')];
+      return { steps: inAnySpelling(steps, rows), purpose: 'hash', column: name };
+    }),
+  ];
 }
 
 export class Reshaper {
   readonly editor = new Editor();
-  /** Whether it follows paths, and so checks each document's syntax. */
+  /** Whether the reshaper follows paths, and so checks each document's syntax. */
   readonly readsJson: boolean;
   private readonly rows: RowsSpec;
   private readonly paths: Path[] = [];
   private readonly finder: Finder | undefined;
-  private readonly conditions: readonly { search: Search; condition: Condition }[];
+  private readonly conditions: readonly Condition[];
   private readonly rootSteps: readonly Step[];
-  /** The document, and then each step towards the root. */
+  /** These find the document, and then each step towards the root. */
   private readonly levels: readonly Search[];
   private readonly sources: readonly Source[];
 
   constructor(rows: RowsSpec) {
-    const { where = [], root = '$', drop = [], columns = [] } = rows;
+    const { where = [], root = '$', columns = [] } = rows;
     this.rows = rows;
     const steps = (this.rootSteps = parsePath(root));
     this.levels = [0, ...steps.map((_, at) => at + 1)].map((length) =>
       this.search(root, steps.slice(0, length)),
     );
     this.conditions = where.map((each) => ({
-      search: this.search(each.path),
-      condition: new Condition(each),
+      exact: this.search(each.path),
+      loose: this.search(each.path, inAnySpelling(parsePath(each.path), rows)),
+      holds: conditionOf(each),
     }));
     this.sources = columns.filter(isAssigned).map((column) => this.sourceOf(column));
-    for (const path of drop) this.paths.push({ steps: parsePath(path), purpose: 'drop' });
-    for (const { name, from, header, hmacSecretRef } of columns) {
-      if (!hmacSecretRef || header !== undefined) continue;
-      const byName = name
-        .split('.')
-        .map((part) => (key: string) => spellingsOf(key, rows).includes(foldCase(part)));
-      this.paths.push({
-        steps: from ? parsePath(from) : [...steps, ...byName],
-        purpose: 'hash',
-        column: name,
-      });
-    }
+    this.paths.push(...hidingPaths(rows));
     this.readsJson = needsPaths(rows);
     this.finder = this.readsJson ? new Finder(this.paths) : undefined;
   }
@@ -150,18 +146,18 @@ export class Reshaper {
       !finder ||
       hasEdits ||
       mayGiveSeveralRows(this.rows) ||
-      !conditions.every(({ search }) => search.isSingular)
+      !conditions.every(({ exact }) => exact.isSingular)
     )
       return;
     const take = (start: number, found: Found): number => {
-      for (const { search } of conditions) if (!found.matches[search.id]) return -1;
+      for (const { exact } of conditions) if (!found.matches[exact.id]) return -1;
       if (found.matches[id] || !this.passes(found)) return -1;
       return scan(start);
     };
     finder.shortcut = { id, take };
   }
 
-  /** None for a message that is skipped. Throws a Refusal, a Malformed or a Full. */
+  /** Returns no rows for a message that is skipped. Throws a Refusal, a Malformed or a Full. */
   rowsOf(page: Page, index: number, start: number, end: number): RowText[] {
     const rows: RowText[] = [];
     if (!hasLines(this.rows))
@@ -170,7 +166,7 @@ export class Reshaper {
     return rows;
   }
 
-  /** Whether rows.where passes any of the message's documents. It throws as `rowsOf` does. */
+  /** Whether rows.where passes any of the message's documents. Throws what `rowsOf` throws. */
   selects(start: number, end: number): boolean {
     for (const each of documentsOf(this.rows, start, end)) {
       if (!this.finder || this.passes(this.finder.find(each.start, each.end))) return true;
@@ -178,13 +174,36 @@ export class Reshaper {
     return false;
   }
 
-  private search(text: string, steps = parsePath(text), purpose: Path['purpose'] = 'find'): Search {
+  /** Returns the JSON of a message's headers, with a hash for each header that some column hashes. */
+  hashedHeaders(page: Page, index: number): Span | undefined {
+    const headers = page.headers(index);
+    // Headers that Iggy has not parsed could hide the value anywhere.
+    if (Buffer.isBuffer(headers)) return undefined;
+    const hashed = headers.map((header) => {
+      const key = headerText(header.key);
+      const column = this.headerHashedAs(key);
+      if (column === undefined) return header;
+      return textHeader(key, this.editor.hash(column, headerTextFinder(key)(page, index) ?? ''));
+    });
+    return placeText(headersJson(hashed));
+  }
+
+  private headerHashedAs(key: string): string | undefined {
+    return this.rows.columns?.find(({ header, hmacSecretRef }) => hmacSecretRef && header === key)?.name;
+  }
+
+  private search(
+    text: string,
+    steps: Path['steps'] = parsePath(text),
+    purpose: Path['purpose'] = 'find',
+  ): Search {
     return { id: this.paths.push({ steps, purpose }) - 1, text, isSingular: !steps.includes(WILDCARD) };
   }
 
+  /** Where a path needs one value, the key that is spelled as in the path wins over any other. */
   private passes(found: Found): boolean {
-    for (const { search, condition } of this.conditions)
-      if (!condition.holds(valuesOf(found, search))) return false;
+    for (const { exact, loose, holds } of this.conditions)
+      if (!holds(valuesOf(found, exact.isSingular && found.matches[exact.id] ? exact : loose))) return false;
     return true;
   }
 
@@ -224,8 +243,8 @@ export class Reshaper {
     for (let at = 0; at < rootSteps.length; at++) {
       const inner = matches[levels[at + 1]!.id] ?? NONE;
       const isWildcard = rootSteps[at] === WILDCARD;
-      if (!isWildcard && inner.length > outer.length) throw repeatedKey(levels[0]!);
-      if (isWildcard ? !outer.every(isContainer) : inner.length < outer.length) {
+      if (!isWildcard && inner.length > outer.length) throw repeatedKey(levels[0]!.text);
+      if (isWildcard ? !outer.every(({ start }) => isContainer(start)) : inner.length < outer.length) {
         throw new Refusal(
           'missingValue',
           null,
@@ -242,10 +261,11 @@ export class Reshaper {
     const json = JSON.stringify(value);
     if (header === undefined) return () => placeText(json);
     const find = headerTextFinder(header);
+    const hashedAs = hmacSecretRef ? name : this.headerHashedAs(header);
     return (_found, _row, page, index) => {
       const text = find(page, index);
       if (text === undefined) return undefined;
-      return placeText(hmacSecretRef ? this.editor.hash(name, text) : JSON.stringify(text));
+      return placeText(JSON.stringify(hashedAs === undefined ? text : this.editor.hash(hashedAs, text)));
     };
   }
 
@@ -270,12 +290,8 @@ export class Reshaper {
       }
       if (values.length === 0) return undefined;
       if (isList) return arrayOf(values.map(copyOf));
-      if (values.length > 1) throw repeatedKey(search);
+      if (values.length > 1) throw repeatedKey(search.text);
       return copyOf(values[0]!);
     };
   }
-}
-
-function isContainer({ start }: Span): boolean {
-  return typeAt(start) === 'array' || typeAt(start) === 'object';
 }

@@ -5,17 +5,15 @@ import type { RejectedMessage, Slice } from '../../engine/destination.ts';
 import type { ChangesSpec } from '../../../crds/changes.ts';
 import type { RowsSpec } from '../../../crds/rows.ts';
 import { headerTextFinder } from '../../iggy/header-json.ts';
-import type { Page } from '../../iggy/page.ts';
 import type { Rejection } from '../../state/rejection.ts';
 import { type Decoder, PageLoader } from '../decode/decoder.ts';
 import { memory } from '../cells/memory.ts';
-import { isRefusal, Malformed, Refusal, tooLarge } from '../cells/refusal.ts';
+import { isRefusal, rejectionOf } from '../cells/refusal.ts';
 import { Events } from '../changes/events.ts';
 import { recognise } from '../decode/recognise.ts';
 import { documentsOf } from '../reshape/documents.ts';
 import { Reshaper, reshapes } from '../reshape/reshaper.ts';
-import { PathField } from './path-field.ts';
-import { TopLevelField } from './top-level-field.ts';
+import { routeField } from './route-field.ts';
 
 export interface Chooser {
   readonly by?: 'topic' | 'header' | 'field' | undefined;
@@ -37,16 +35,6 @@ export function tableAt<Table>(place: Place<Table>, topic: string): Table {
   return typeof place === 'function' ? (place as (topic: string) => Table)(topic) : place;
 }
 
-/** Gives the text that chooses a message's table, or undefined if the message has none. */
-type RouteValue = (index: number) => string | undefined | Rejection;
-
-const MIXED_ROUTES: Rejection = {
-  cause: 'noRoute',
-  column: null,
-  reason:
-    'The documents of the message differ in the field that chooses the table, and a message goes to one table',
-};
-
 /** Returns the key of a row that chooses its table, and so needs no column. */
 export function routingKeyOf({ by, key }: Chooser, { root = '$' }: RowsSpec): string | undefined {
   if (by !== 'field') return undefined;
@@ -55,47 +43,17 @@ export function routingKeyOf({ by, key }: Chooser, { root = '$' }: RowsSpec): st
   return typeof last === 'string' && isDeepStrictEqual(steps, parsePath(root)) ? last : undefined;
 }
 
-function headerValue(key: string, page: Page): RouteValue {
-  const find = headerTextFinder(key);
-  return (index) => find(page, index);
-}
-
-function fieldValue(key: string, loader: PageLoader, rows: RowsSpec, events: Events | undefined): RouteValue {
-  const field = isPath(key) ? new PathField(key) : new TopLevelField(key);
-  const valueOf = (end: number): ReturnType<RouteValue> => {
-    let [chosen, count]: [string | undefined, number] = [undefined, 0];
-    for (const document of events ? events.of(0, end) : documentsOf(rows, 0, end)) {
-      const value = field.read(document);
-      if (typeof value === 'object') return value;
-      if (count++ > 0 && value !== chosen) return MIXED_ROUTES;
-      chosen = value;
-    }
-    return chosen;
-  };
-  return (index) => {
-    const end = loader.load(index, 0);
-    if (typeof end !== 'number') return recognise(end, rows, loader.payload(index));
-    let value: ReturnType<RouteValue>;
-    try {
-      value = valueOf(end);
-    } catch (error) {
-      if (!isRefusal(error)) throw error;
-      if (error instanceof Refusal) value = error.rejection;
-      else value = error instanceof Malformed ? error.rejection(0, end) : tooLarge(error.reason);
-    }
-    return typeof value === 'object' ? recognise(value, rows, memory.bytes.subarray(0, end)) : value;
-  };
-}
-
 export class Router<Target> {
   private readonly routing: Routing<Place<Target>>;
   private readonly rows: RowsSpec;
   private readonly events: Events | undefined;
   private readonly filter: Events | Reshaper | undefined;
+  private readonly field: ReturnType<typeof routeField>;
 
   constructor(routing: Routing<Place<Target>>, rows: RowsSpec, changes?: ChangesSpec) {
     this.routing = routing;
     this.rows = rows;
+    this.field = routeField(routing.key ?? '');
     this.events = changes && new Events(rows, changes);
     this.filter = this.events ?? (reshapes(rows) ? new Reshaper(rows) : undefined);
   }
@@ -117,12 +75,11 @@ export class Router<Target> {
     };
     if (by === 'topic') return { groups: new Map([[targetOf(topic)!, indexes]]), rejected };
     const loader = new PageLoader(page, await decoder());
-    const valueOf =
-      by === 'header' ? headerValue(key, page) : fieldValue(key, loader, this.rows, this.events);
+    const header = by === 'header' ? headerTextFinder(key) : undefined;
     const groups = new Map<Target, number[]>();
     for (const index of indexes) {
       if (loader.shouldYield) await loader.yieldTurn();
-      const value = valueOf(index);
+      const value = header ? header(page, index) : this.fieldValue(loader, index);
       const target = typeof value === 'object' ? undefined : targetOf(value);
       // A tombstone names no table, and must not wait for that of all other messages.
       const mayNeedNone = !target || (this.events !== undefined && !value);
@@ -134,6 +91,18 @@ export class Router<Target> {
       groups: new Map([...groups].map(([target, group]) => [target, new Int32Array(group)])),
       rejected,
     };
+  }
+
+  /** Returns the text that chooses the message's table, or undefined if the message has none. */
+  private fieldValue(loader: PageLoader, index: number): string | undefined | Rejection {
+    const { rows, events } = this;
+    const end = loader.load(index, 0);
+    if (typeof end !== 'number') return recognise(end, rows, loader.payload(index));
+    try {
+      return this.field(events ? events.of(0, end) : documentsOf(rows, 0, end));
+    } catch (error) {
+      return recognise(rejectionOf(error, 0, end), rows, memory.bytes.subarray(0, end));
+    }
   }
 
   /** A message that rows.where skips, or that changes no row, needs no route. */

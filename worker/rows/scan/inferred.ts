@@ -22,11 +22,11 @@ export function isFinerThanKept(field: Field, cell: number, start: number, end: 
 }
 
 /** Notes the values whose column another key takes: the key that is spelled as the column wins, or else the first. */
-export function findCollisions(owner: Field, at: number, keys: Keys, collisions: Set<number>): void {
+export function findCollisions(owner: Field, at: number, keys: Keys<Field>, collisions: Set<number>): void {
   const winners = new Map<Field, number>();
   const names = new Set<string>();
   visitMembers(at, (key, value) => {
-    const { field, name } = keys.find(key, owner);
+    const { child: field, name } = keys.find(key, owner);
     if (!field?.isInferred || names.has(name)) return;
     names.add(name);
     const earlier = winners.get(field);

@@ -1,5 +1,6 @@
 // JSON's syntax. Each `skip` function checks what begins at a position, and returns the position after it.
 import { ASCII } from '../../runtime/ascii.ts';
+import type { Span } from '../cells/field.ts';
 import { firstMarkedByte, memory, specialBytes } from '../cells/memory.ts';
 import { isLongNumber, skipNumber } from '../cells/numbers.ts';
 import { Malformed } from '../cells/refusal.ts';
@@ -23,11 +24,7 @@ export const UNUSUAL_NUMBERS: number[] = [];
 
 /** Maps the byte after a backslash to the byte that the escape stands for, or to zero if there is no such escape. */
 const ESCAPES = new Uint8Array(256);
-for (const [letter, meaning] of ['""', '\\\\', '//', 'b\b', 'f\f', 'n\n', 'r\r', 't\t'].map((pair) =>
-  Buffer.from(pair),
-)) {
-  ESCAPES[letter ?? 0] = meaning ?? 0;
-}
+for (const letter of '"\\/bfnrt') ESCAPES[letter.charCodeAt(0)] = JSON.parse(`"\\${letter}"`).charCodeAt(0);
 
 /** This is kept small so that V8 inlines it, since there is mostly no white space to skip. */
 export function skipSpace(at: number): number {
@@ -132,6 +129,15 @@ export function stringAt(at: number): string {
   return JSON.parse(bytes.toString('utf8', at, skipStringRest(end))) as string;
 }
 
+export function sourceOf({ start, end }: Span): string {
+  return bytes.toString('utf8', start, end);
+}
+
+/** Returns the text of a checked string, or the source of any other value. */
+export function textOf(value: Span): string {
+  return view.getUint8(value.start) === QUOTE ? stringAt(value.start) : sourceOf(value);
+}
+
 /** Skips a key and its colon. */
 export function skipKey(at: number): number {
   if (view.getUint8(at) !== QUOTE) throw new Malformed(at, 'expected a key in double quotes');
@@ -203,12 +209,28 @@ function skipContainer(
 
 /** Throws a Malformed unless only white space lies between `at` and the document's end. */
 export function expectEnd(at: number, end: number): void {
-  at = skipSpace(at);
+  if (at !== end) at = skipSpace(at);
   if (at !== end) throw new Malformed(at, 'expected nothing after the first value');
 }
 
 export function checkDocument(start: number, end: number, longNumbers?: number[]): void {
   expectEnd(skipValue(skipSpace(start), 0, longNumbers), end);
+}
+
+/** Returns what `checkDocument` would throw. Without `longNumbers`, a bare NaN or Infinity is allowed. */
+export function syntaxError(
+  start: number,
+  end: number,
+  longNumbers = ANY_NUMBER,
+  depth = 0,
+): Malformed | undefined {
+  try {
+    expectEnd(skipValue(skipSpace(start), depth, longNumbers), end);
+    return undefined;
+  } catch (error) {
+    if (error instanceof Malformed) return error;
+    throw error;
+  }
 }
 
 /** Checks the object at `at`, tells `visit` where each key and value is, and returns the position after it. */
@@ -252,4 +274,8 @@ export function typeAt(at: number): JsonType {
   if (first === OPEN_ARRAY) return 'array';
   if (first <= 0x39 || isNonFinite(at)) return 'number';
   return isNull(at) ? 'null' : 'boolean';
+}
+
+export function isContainer(at: number): boolean {
+  return view.getUint8(at) === OPEN_OBJECT || view.getUint8(at) === OPEN_ARRAY;
 }

@@ -1,7 +1,6 @@
-// Finds the field for a key without making a string of it. Each spelling is worked out once and then known by its
+// Finds what a key names without making a string of it. Each spelling is resolved once and then known by its
 // bytes, and each remembers the key that followed it, which is nearly always the one that follows it next time.
 import { ASCII } from '../../runtime/ascii.ts';
-import { type Field, flattened } from '../cells/field.ts';
 import { skipKey, skipPlain, stringAt } from './json.ts';
 import { memory } from '../cells/memory.ts';
 
@@ -9,38 +8,45 @@ const { view } = memory;
 
 const { QUOTE } = ASCII;
 const QUOTE_COLON = Buffer.from('":').readUInt16LE();
-/** Roughly what a Key costs, apart from its text. */
+/** A Key takes about this much memory, apart from its text. */
 const KEY_BYTES = 256;
-/** Beyond the columns' own keys: how much may be remembered while reading, and between readings. */
+/** Beyond the expected keys, the cache may hold this much during a pass, and this much between passes. */
 const BUSY_BYTES = 2 * 1024 * 1024;
 const IDLE_BYTES = 64 * 1024;
 const MIN_BUCKETS = 256;
 const BEGINNING_BITS = 9;
 
+/** Describes one kind of object: it is a field of a table, or a node of a tree of paths. */
+interface KeyOwner {
+  /** Owners that differ in this number keep their keys apart in the cache. */
+  readonly hashSeed: number;
+}
+
 /** One spelling of a key in one kind of object: the bytes from its opening quote to its colon. */
-export class Key {
+export class Key<Node extends KeyOwner> {
   readonly length: number;
   readonly name: string;
-  readonly owner: Field;
-  readonly field: Field | undefined;
+  readonly owner: Node;
+  /** What the key names in its owner. */
+  readonly child: Node | undefined;
   /** The key after it, and the first key inside its value, when it was last seen. */
-  next: Key = this;
-  first: Key = this;
-  sameBucket: Key | undefined;
-  /** Its path without positions, once that has been needed. */
+  next: Key<Node> = this;
+  first: Key<Node> = this;
+  sameBucket: Key<Node> | undefined;
+  /** This caches the key's path without positions. */
   path: string | undefined;
-  /** Whether a table that evolves could give it a column, once that has been needed. */
+  /** This caches whether a table that evolves could give the key a column. */
   isNew: boolean | undefined;
   private readonly head: number;
   private readonly second: number;
   private readonly middle: number[] = [];
   private readonly tail: number;
 
-  constructor(owner: Field, field: Field | undefined, name: string, start: number, end: number) {
+  constructor(owner: Node, child: Node | undefined, name: string, start: number, end: number) {
     this.length = end - start;
     this.name = name;
     this.owner = owner;
-    this.field = field;
+    this.child = child;
     // The empty key is shorter than a word. It gets bytes that UTF-8 never has, and so is worked out each time.
     this.head = this.length < 4 ? -1 : view.getInt32(start, true);
     this.tail = this.length < 4 ? -1 : view.getInt32(end - 4, true);
@@ -48,7 +54,7 @@ export class Key {
     for (let at = start + 8; at < end - 4; at += 4) this.middle.push(view.getInt32(at, true));
   }
 
-  isAt(at: number, owner: Field): boolean {
+  isAt(at: number, owner: Node): boolean {
     if (view.getInt32(at, true) !== this.head || owner !== this.owner) return false;
     if (view.getInt32(at + this.length - 4, true) !== this.tail) return false;
     if (this.length <= 8) return true;
@@ -64,42 +70,42 @@ export class Key {
   }
 }
 
-export class Keys {
+export class Keys<Node extends KeyOwner> {
   /** Stands before the message as a key stands before its value. */
-  readonly root: Key;
-  private readonly resolve: (owner: Field, name: string) => Field | undefined;
-  private readonly fieldCount: number;
-  private readonly buckets: (Key | undefined)[];
+  readonly root: Key<Node>;
+  private readonly resolve: (owner: Node, name: string) => Node | undefined;
+  private readonly expectedKeys: number;
+  private readonly buckets: (Key<Node> | undefined)[];
   /** The last key found with each beginning. Three letters tell most keys apart, with no search for their end. */
-  private readonly byBeginning: Key[];
-  private readonly bySource: (Key | undefined)[] = [];
+  private readonly byBeginning: Key<Node>[];
+  private readonly bySource: (Key<Node> | undefined)[] = [];
   private weight = 0;
 
-  constructor(root: Field, resolve: Keys['resolve']) {
+  constructor(root: Node, expectedKeys: number, resolve: Keys<Node>['resolve']) {
     this.root = new Key(root, root, '', 0, 0);
     this.byBeginning = Array.from({ length: 2 ** BEGINNING_BITS }, () => this.root);
     this.resolve = resolve;
-    this.fieldCount = flattened([root]).length;
-    this.buckets = Array.from({ length: 2 ** Math.ceil(Math.log2(MIN_BUCKETS + 2 * this.fieldCount)) });
+    this.expectedKeys = expectedKeys;
+    this.buckets = Array.from({ length: 2 ** Math.ceil(Math.log2(MIN_BUCKETS + 2 * this.expectedKeys)) });
   }
 
-  /** Stands before the value of a field that has a source. */
-  ofSource(field: Field): Key {
-    return (this.bySource[field.source] ??= new Key(field, field, field.sourceKey ?? '', 0, 0));
+  /** Stands before a value that comes from elsewhere than a key. Each such value has its own `index`. */
+  ofSource(index: number, node: Node, name: string): Key<Node> {
+    return (this.bySource[index] ??= new Key(node, node, name, 0, 0));
   }
 
-  /** The key at `at`, in an object that `owner` describes. */
-  find(at: number, owner: Field): Key {
-    const slot = Math.imul(view.getInt32(at, true) ^ owner.offset, 0x9e3779b1) >>> (32 - BEGINNING_BITS);
+  /** Returns the key at `at`, in an object that `owner` describes. Throws a Malformed if there is none. */
+  find(at: number, owner: Node): Key<Node> {
+    const slot = Math.imul(view.getInt32(at, true) ^ owner.hashSeed, 0x9e3779b1) >>> (32 - BEGINNING_BITS);
     const likely = this.byBeginning[slot]!;
     return likely.isAt(at, owner) ? likely : (this.byBeginning[slot] = this.lookUp(at, owner));
   }
 
-  private lookUp(at: number, owner: Field): Key {
+  private lookUp(at: number, owner: Node): Key<Node> {
     const quote = skipPlain(at + 1);
     const isPlain = view.getUint8(at) === QUOTE && view.getUint16(quote, true) === QUOTE_COLON;
     const end = isPlain ? quote + 2 : skipKey(at);
-    let hash = owner.offset ^ view.getInt32(Math.max(at, end - 4), true);
+    let hash = owner.hashSeed ^ view.getInt32(Math.max(at, end - 4), true);
     for (let word = at; word < end - 4; word += 4)
       hash = Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) ^ view.getInt32(word, true);
     const bucket = Math.imul(hash, 0x9e3779b1) >>> (Math.clz32(this.buckets.length) + 1);
@@ -109,7 +115,7 @@ export class Keys {
     return this.learn(at, end, owner, bucket);
   }
 
-  private learn(at: number, end: number, owner: Field, bucket: number): Key {
+  private learn(at: number, end: number, owner: Node, bucket: number): Key<Node> {
     this.forgetBeyond(BUSY_BYTES);
     const name = stringAt(at);
     const key = new Key(owner, this.resolve(owner, name), name, at, end);
@@ -121,13 +127,13 @@ export class Keys {
     return key;
   }
 
-  /** To be called when a reading ends. */
-  rest(): void {
+  /** Call this when a pass ends. */
+  trim(): void {
     this.forgetBeyond(IDLE_BYTES);
   }
 
   private forgetBeyond(allowance: number): void {
-    if (this.weight <= allowance + 2 * KEY_BYTES * this.fieldCount) return;
+    if (this.weight <= allowance + 2 * KEY_BYTES * this.expectedKeys) return;
     this.buckets.fill(undefined);
     this.byBeginning.fill(this.root);
     this.root.first = this.root;

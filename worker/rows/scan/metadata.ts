@@ -56,7 +56,7 @@ function cellOf(field: Field, record: number): number {
   return record + field.offset;
 }
 
-function setText(field: Field, record: number, { start, end }: Span): void {
+export function setText(field: Field, record: number, { start, end }: Span): void {
   check(field, storeText(field, cellOf(field, record), start, end));
 }
 
@@ -73,11 +73,13 @@ function copyCell({ offset, size }: Field, shared: number, record: number): void
 }
 
 export class Metadata {
+  /** Gives the JSON of a message's headers. A sink that hashes a header replaces it. */
+  headersOf: (page: Page, index: number) => Span | undefined = placeHeaders;
   readonly fields: readonly Field[];
   private readonly columns: Partial<Record<MetadataName, Field>>;
-  /** Those that are the same throughout a page, or a send. */
+  /** These fields have one value throughout a page, or throughout one send of a producer. */
   private readonly sharedFields: readonly Field[];
-  /** The record that last had them filled, and what they were filled from. */
+  /** `shared` is the last record that was filled. The fields below say what it was filled from. */
   private shared = 0;
   private page: Page | undefined;
   private micros = 0.5;
@@ -125,7 +127,7 @@ export class Metadata {
     if (offset) storeSafeInteger(cellOf(offset, record) + 4, page.offset(index), 8);
     if (position) storeSafeInteger(cellOf(position, record) + 4, row, 8);
     if (id) fillId(id, cellOf(id, record), this.ids, page.idStart(index), page.idEnd(index));
-    if (headers) setObject(headers, record, page.hasHeaders(index) ? placeHeaders(page, index) : undefined);
+    if (headers) setObject(headers, record, page.hasHeaders(index) ? this.headersOf(page, index) : undefined);
   }
 
   private fillSource({ source, ids }: Page, record: number): void {

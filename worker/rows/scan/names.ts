@@ -42,6 +42,19 @@ export function spellingsOf(key: string, { names, protobuf }: Naming): string[] 
   ].map(foldCase);
 }
 
+/** A spec may have a thousand paths, and each of them tests the same key in turn. */
+let lastTested: { key: string; naming: Naming; spellings: string[] } | undefined;
+
+/** Gives a test for whether a key could fill the same column as a key of this name. */
+export function sameColumnAs(name: string, naming: Naming): (key: string) => boolean {
+  const wanted = spellingsOf(name, naming);
+  return (key) => {
+    if (lastTested?.key !== key || lastTested.naming !== naming)
+      lastTested = { key, naming, spellings: spellingsOf(key, naming) };
+    return lastTested.spellings.some((spelling) => wanted.includes(spelling));
+  };
+}
+
 /** Returns the field of a struct that a key names. */
 export function fieldOf(owner: Field, key: string, naming: Naming): Field | undefined {
   return (

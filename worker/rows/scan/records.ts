@@ -13,7 +13,7 @@ import {
   stateOf,
 } from '../cells/field.ts';
 import { allocate, memory } from '../cells/memory.ts';
-import { check, Refusal } from '../cells/refusal.ts';
+import { check, malformed, Refusal } from '../cells/refusal.ts';
 import { storeText } from '../cells/texts.ts';
 import { CHANGE_TYPE, type MirrorSpec } from '../changes/change.ts';
 import { ChangeRecords } from '../changes/record.ts';
@@ -21,6 +21,7 @@ import { ChangeReshaper } from '../changes/reshaper.ts';
 import type { Decoder } from '../decode/decoder.ts';
 import { knownAt } from '../evolve/columns.ts';
 import { skipEmpty } from '../evolve/values.ts';
+import { pathKeys } from '../reshape/path-tree.ts';
 import { Reshaper, reshapes, type RowText } from '../reshape/reshaper.ts';
 import { checkDocument, expectEnd, skipByteOrderMark, skipSpace, typeAt } from './json.ts';
 import { jsonNumbersProblem } from './json-numbers.ts';
@@ -56,7 +57,7 @@ function notAnObject({ root }: RowsSpec, at: number): Refusal {
   const reason = root
     ? `What rows.root finds is not a JSON object.${isArray ? ' For a row from each element, end the path in [*].' : ''}`
     : `The message is not a JSON object. ${isArray ? 'For a row from each element, set rows.root to $[*]. ' : ''}To store any payload, set rows.mode to raw.`;
-  return new Refusal('malformedMessage', null, reason);
+  return malformed(reason);
 }
 
 export class RecordReader {
@@ -89,10 +90,12 @@ export class RecordReader {
     this.rows = rows;
     if (changes) this.reshaper = new ChangeReshaper(root, rows, changes);
     else this.reshaper = reshapes(rows) ? new Reshaper(rows) : undefined;
+    if (rows.columns?.some(({ header, hmacSecretRef }) => header !== undefined && hmacSecretRef))
+      metadata.headersOf = (page, index) => this.reshaper!.hashedHeaders(page, index);
     this.metadata = filled.length > 0 ? metadata : undefined;
     this.isRaw = rows.mode === 'raw';
     this.payload = this.isRaw ? root.child(rows.payloadColumn) : undefined;
-    this.takesAnyBytes = this.payload?.kind === 'bytes' && !this.reshaper?.readsJson;
+    this.takesAnyBytes = this.payload?.kind === 'bytes' && !rows.avro && !this.reshaper?.readsJson;
     this.extra = this.isRaw || rows.extraColumn === undefined ? undefined : root.child(rows.extraColumn);
     root.mandatory = root.mandatory.filter((field) => field !== this.extra && !filled.includes(field));
     this.changes = changes && new ChangeRecords(root, changes);
@@ -152,25 +155,19 @@ export class RecordReader {
   }
 
   private readRows(rows: readonly RowText[], page: Page, index: number): number[] {
-    const records: number[] = [];
-    try {
-      for (const row of rows) {
+    return rows.map((row, position) => {
+      try {
         const record = this.readRow(row.start, row.end, row);
-        this.metadata?.fill(page, index, record, records.length);
+        this.metadata?.fill(page, index, record, position);
         this.changes?.finish(record, row.change!);
-        records.push(record);
+        return record;
+      } catch (error) {
+        if (!(error instanceof Refusal) || rows.length === 1) throw error;
+        const { cause, column, reason, remedy } = error.rejection;
+        const where = `This is row ${position} of the message, counted from 0.`;
+        throw new Refusal(cause, column, `${reason} ${where}`, remedy);
       }
-    } catch (error) {
-      if (!(error instanceof Refusal) || rows.length === 1) throw error;
-      const { cause, column, reason, remedy } = error.rejection;
-      throw new Refusal(
-        cause,
-        column,
-        `${reason} This is row ${records.length} of the message, counted from 0.`,
-        remedy,
-      );
-    }
-    return records;
+    });
   }
 
   private readRow(start: number, end: number, row?: RowText): number {
@@ -217,7 +214,8 @@ export class RecordReader {
   /** Ends a pass, and gives the paths of its unknown fields. */
   finish(): string[] {
     this.forgetCells();
-    this.scanner.rest();
+    this.scanner.keys.trim();
+    pathKeys.trim();
     return this.unknown.takePaths();
   }
 }

@@ -13,6 +13,7 @@ import { storeUsualTimestamp } from '../cells/times.ts';
 import type { RowText } from '../reshape/reshaper.ts';
 import {
   booleanAt,
+  isContainer,
   isNonFinite,
   isNull,
   skipAny,
@@ -83,7 +84,7 @@ export class Scanner {
   private readonly root: Field;
   private readonly options: ScannerOptions;
   private readonly longNumbers: number[] = [];
-  private readonly keys: Keys;
+  readonly keys: Keys<Field>;
   private readonly ignoredKeys: ReadonlySet<string>;
   private readonly collects: boolean;
   /** Strings are unescaped in place. Where values are collected, an untouched copy lies this far from the text. */
@@ -95,7 +96,7 @@ export class Scanner {
   constructor(root: Field, options: ScannerOptions) {
     this.root = root;
     this.options = options;
-    this.keys = new Keys(root, (owner, name) => this.resolve(owner, name));
+    this.keys = new Keys(root, flattened([root]).length, (owner, name) => this.resolve(owner, name));
     this.collects = flattened([root]).some((field) => field.collects);
     this.ignoredKeys = new Set(options.ignoredKeys.map(foldCase));
   }
@@ -115,10 +116,6 @@ export class Scanner {
     this.close(this.root, record);
   }
 
-  rest(): void {
-    this.keys.rest();
-  }
-
   private resolve(owner: Field, name: string): Field | undefined {
     const field = fieldOf(owner, name, this.options.rows);
     const reason = owner === this.root ? this.options.reserved.get(foldCase(field?.name ?? name)) : undefined;
@@ -127,10 +124,10 @@ export class Scanner {
   }
 
   /** `outer` is the key that has this object, or the array around it, as its value. */
-  private object(owner: Field, outer: Key, at: number, record: number): number {
+  private object(owner: Field, outer: Key<Field>, at: number, record: number): number {
     if (owner.hasCollidingKeys) findCollisions(owner, at, this.keys, this.collisions);
     at = skipSpace(at + 1);
-    let previous: Key | undefined;
+    let previous: Key<Field> | undefined;
     let key = outer.first;
     while (previous !== undefined || view.getUint8(at) !== CLOSE_OBJECT) {
       if (!key.isAt(at, owner)) {
@@ -138,7 +135,7 @@ export class Scanner {
         if (previous === undefined) outer.first = key;
         else previous.next = key;
       }
-      const { field } = key;
+      const field = key.child;
       const start = skipSpace(at + key.length);
       if (field === undefined) at = this.unknownMember(key, at, start);
       else if (field.collects) at = this.valueOrCollected(field, key, start, record + field.offset);
@@ -160,7 +157,7 @@ export class Scanner {
     if (owner.mandatory.length > 0) checkMandatory(owner, record);
   }
 
-  private unknownMember(key: Key, at: number, start: number): number {
+  private unknownMember(key: Key<Field>, at: number, start: number): number {
     if (isNull(start)) return start + 4;
     const { owner } = key;
     if (owner.kind === 'range') refuse(owner, EXPECTED.range);
@@ -178,7 +175,14 @@ export class Scanner {
       const value = field.source < 0 ? undefined : values[field.source];
       // Each element of a list reads a nested field's value anew.
       const text = value && owner !== this.root ? duplicate(value.start, value.end) : value;
-      if (text) this.otherText(field, this.keys.ofSource(field), text, cell, field.collects);
+      if (text)
+        this.otherText(
+          field,
+          this.keys.ofSource(field.source, field, field.sourceKey ?? ''),
+          text,
+          cell,
+          field.collects,
+        );
       else if (view.getInt32(cell, true) !== SET && hasSource(field, values)) {
         view.setInt32(cell, SET, true);
         this.close(field, cell);
@@ -187,7 +191,13 @@ export class Scanner {
   }
 
   /** Reads a value that is not part of the row's own text. */
-  private otherText(field: Field, key: Key, { start, end }: Span, cell: number, collects = false): void {
+  private otherText(
+    field: Field,
+    key: Key<Field>,
+    { start, end }: Span,
+    cell: number,
+    collects = false,
+  ): void {
     const { toOriginal } = this;
     if (this.collects) this.toOriginal = duplicate(start, end).start - start;
     view.setInt32(cell, ABSENT, true);
@@ -197,7 +207,7 @@ export class Scanner {
   }
 
   /** One invalid element or bound sends its whole array or range to the extra column. */
-  private valueOrCollected(field: Field, key: Key, at: number, cell: number): number {
+  private valueOrCollected(field: Field, key: Key<Field>, at: number, cell: number): number {
     const { toOriginal } = this;
     const { unknown } = this.options;
     if (this.collisions.size > 0 && this.collisions.has(at)) return unknown.addValue(key.owner, key.name, at);
@@ -223,7 +233,7 @@ export class Scanner {
   }
 
   /** This is kept small so that V8 inlines it. Plain text needs no further call. */
-  private value(field: Field, key: Key, at: number, cell: number): number {
+  private value(field: Field, key: Key<Field>, at: number, cell: number): number {
     if (view.getInt32(cell, true) !== ABSENT) refuse(field, REPEATED_KEY);
     view.setInt32(cell, SET, true);
     if (view.getUint8(at) !== QUOTE)
@@ -236,7 +246,7 @@ export class Scanner {
     return end + 1;
   }
 
-  private number(field: Field, key: Key, at: number, cell: number): number {
+  private number(field: Field, key: Key<Field>, at: number, cell: number): number {
     if (view.getUint8(at) > NINE || view.getUint16(at, true) === MINUS_INFINITY)
       return this.otherValue(field, key, at, cell);
     const end = skipNumber(at);
@@ -245,7 +255,7 @@ export class Scanner {
   }
 
   /** The caller has found that the string has no escape before `end`. */
-  private string(field: Field, key: Key, start: number, end: number, cell: number): number {
+  private string(field: Field, key: Key<Field>, start: number, end: number, cell: number): number {
     const next = view.getUint8(end) === QUOTE ? end + 1 : skipStringRest(end);
     if (field.kind === 'json' && field.format === undefined) {
       setSpan(cell, start - 1, next);
@@ -267,7 +277,7 @@ export class Scanner {
     return next;
   }
 
-  private otherValue(field: Field, key: Key, at: number, cell: number): number {
+  private otherValue(field: Field, key: Key<Field>, at: number, cell: number): number {
     const first = view.getUint8(at);
     const { kind } = field;
     if (isNull(at) && !(kind === 'json' && isJsonNull(field, at))) {
@@ -302,12 +312,11 @@ export class Scanner {
     if (kind === 'bool') return storeBool(cell, start, end);
     if (kind === 'geography') return storeGeography(cell, start, end);
     if (kind === 'float' && isNonFinite(start)) return storeString(field, cell, start, end);
-    if (view.getUint8(start) === OPEN_OBJECT || view.getUint8(start) === OPEN_ARRAY)
-      return storeWrapped(field, cell, { start, end });
+    if (isContainer(start)) return storeWrapped(field, cell, { start, end });
     return view.getUint8(start) <= NINE && takesEpoch(field) ? storeEpoch(field, cell) : EXPECTED[kind];
   }
 
-  private array(list: Field, key: Key, at: number, cell: number): number {
+  private array(list: Field, key: Key<Field>, at: number, cell: number): number {
     const { element } = list;
     at = skipSpace(at + 1);
     if (view.getUint8(at) === CLOSE_ARRAY) return at + 1;

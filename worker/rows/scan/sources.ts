@@ -1,7 +1,7 @@
 // What the scanner needs to know of the values that rows.columns takes from elsewhere.
 import type { Field, Span } from '../cells/field.ts';
 import { firstIndex } from '../reshape/finder.ts';
-import { isNull, typeAt, visitElements, visitMembers } from './json.ts';
+import { isContainer, isNull, typeAt, visitElements, visitMembers } from './json.ts';
 
 /** Whether the field, or a field of the struct, has been given a value that is not null. */
 export function hasSource(field: Field, values: readonly (Span | undefined)[]): boolean {
@@ -14,8 +14,7 @@ export function hasSource(field: Field, values: readonly (Span | undefined)[]): 
 export function isRead(reads: readonly number[], start: number): boolean {
   const next = firstIndex(reads.length, (at) => reads[at]! > start);
   if (next % 2 === 1) return true;
-  const type = typeAt(start);
-  if (next === reads.length || (type !== 'object' && type !== 'array')) return false;
+  if (next === reads.length || !isContainer(start)) return false;
   let [some, all] = [false, true];
   const visit = (value: number, end: number): void => {
     const holdsRead =
@@ -24,7 +23,7 @@ export function isRead(reads: readonly number[], start: number): boolean {
     some ||= holdsRead;
     all &&= isNull(value) || (holdsRead && isRead(reads, value));
   };
-  if (type === 'array') visitElements(start, visit);
+  if (typeAt(start) === 'array') visitElements(start, visit);
   else visitMembers(start, (_key, value, end) => visit(value, end));
   return some && all;
 }

@@ -1,10 +1,9 @@
 // What else an unescaped string may be, when it is not a value of its field's own kind.
 import type { Field, Span } from '../cells/field.ts';
-import { memory } from '../cells/memory.ts';
-import { Malformed, refuse } from '../cells/refusal.ts';
+import { hasBytes, memory } from '../cells/memory.ts';
+import { refuse } from '../cells/refusal.ts';
 import { storeSpelling } from '../cells/texts.ts';
-import { hasBytes } from '../reshape/path-tree.ts';
-import { expectEnd, skipAny, skipSpace, typeAt } from './json.ts';
+import { skipSpace, syntaxError, typeAt } from './json.ts';
 import { holdsMap } from './maps.ts';
 
 const { view, bytes } = memory;
@@ -29,20 +28,10 @@ export function isNullValue(field: Field, start: number, end: number): boolean {
 export function holdsJsonText(field: Field, start: number, end: number): boolean {
   if (field.kind !== 'struct' && field.kind !== 'list') return false;
   view.setUint8(end, 0);
-  const type = typeAt((start = skipSpace(start)));
-  if (
-    type === 'array'
-      ? field.kind !== 'list'
-      : type !== 'object' || (field.kind === 'list' && !holdsMap(field))
-  )
-    return false;
-  try {
-    expectEnd(skipAny(start, field.depth), end);
-    return true;
-  } catch (error) {
-    if (error instanceof Malformed) return false;
-    throw error;
-  }
+  const type = typeAt(skipSpace(start));
+  const takesObject = field.kind === 'struct' || holdsMap(field);
+  const fits = type === 'object' ? takesObject : type === 'array' && field.kind === 'list';
+  return fits && !syntaxError(start, end, undefined, field.depth);
 }
 
 function intervalOf(seconds: string): string {

@@ -97,7 +97,7 @@ export class UnknownFields {
   }
 
   /** Handles the key at `at`, whose value at `start` is not null. Returns the position after the value. */
-  add(key: Key, at: number, start: number): number {
+  add(key: Key<Field>, at: number, start: number): number {
     const policy = this.rows.unknownFields;
     if (this.evolves) {
       const end = skipEmpty(start, this.rows);
@@ -172,7 +172,7 @@ export class UnknownFields {
     return countColumns(columns) <= SUGGESTED.maxColumns ? columns[0] : undefined;
   }
 
-  private refuse({ owner, name }: Key, start: number, end: number): Refusal {
+  private refuse({ owner, name }: Key<Field>, start: number, end: number): Refusal {
     const type = typeAt(start);
     const isInteger = type === 'number' && /^-?\d{1,19}$/.test(bytes.toString('latin1', start, end));
     const refusal = (reason: string, remedy?: string): Refusal =>
@@ -251,8 +251,7 @@ export class UnknownFields {
   }
 
   private append(start: number, end: number, byte?: number): void {
-    copy(start, end, this.to);
-    this.to += end - start;
+    this.to = copy(start, end, this.to);
     if (byte !== undefined) view.setUint8(this.to++, byte);
   }
 

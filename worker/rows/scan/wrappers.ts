@@ -6,7 +6,7 @@ import { allocate, memory } from '../cells/memory.ts';
 import { divideNumber, fixedPoint, readNumberText } from '../cells/numbers.ts';
 import { EXPECTED, storeSpelling, storeText } from '../cells/texts.ts';
 import { ZONE_LOST } from '../cells/times.ts';
-import { stringAt, typeAt, visitElements, visitMembers } from './json.ts';
+import { stringAt, textOf, typeAt, visitElements, visitMembers } from './json.ts';
 
 const { view, bytes } = memory;
 
@@ -25,10 +25,6 @@ function membersOf({ start }: Span): [keys: string, ...values: Span[]] {
   }
   members.sort((a, b) => (a.key < b.key ? -1 : 1));
   return [members.map(({ key }) => key.replaceAll(',', '')).join(), ...members];
-}
-
-function textOf({ start, end }: Span): string {
-  return typeAt(start) === 'string' ? stringAt(start) : bytes.toString('latin1', start, end);
 }
 
 /** Returns the text of a scalar, or of the number inside one of MongoDB's wrappers. */
