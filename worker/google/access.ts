@@ -1,4 +1,4 @@
-// What to tell a user whom Google has turned away.
+// These faults tell a user why Google refused a request, and how to get access.
 import { Fault } from '../runtime/fault.ts';
 import type { Identity } from './identity.ts';
 import { formatTable, type TableName } from './table.ts';
@@ -17,7 +17,7 @@ const ADVICE: Readonly<Record<string, string>> = {
   policyViolation: "Ask your organization's administrator about its policy or VPC Service Controls.",
 };
 
-/** For a 403 that no grant would fix. */
+/** Builds the fault for a 403 that no grant would fix. */
 export function requestRefused(reason: string, words: string): Fault {
   return new Fault('RequestRefused', `BigQuery says (${reason}): ${words} ${ADVICE[reason] ?? ''}`.trim());
 }

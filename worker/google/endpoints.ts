@@ -1,4 +1,4 @@
-// Where Google's APIs are. Whoever chooses an endpoint receives the tokens, so only the environment can, never a resource.
+// Whoever chooses an endpoint receives Google's tokens, so only the environment can choose one, and never a resource.
 import { z } from 'zod';
 
 function endpoint(standard: string): z.ZodType<URL> {
@@ -12,7 +12,7 @@ export const googleEnvironment = z.object({
   SLUICE_BIGQUERY_API_URL: endpoint('https://bigquery.googleapis.com'),
   SLUICE_BIGQUERY_STORAGE_URL: endpoint('https://bigquerystorage.googleapis.com'),
   SLUICE_GOOGLE_TOKEN_URL: endpoint('https://oauth2.googleapis.com/token'),
-  /** The pod's Kubernetes account as namespace/name, which is its name to IAM under Workload Identity. */
+  /** This is the pod's Kubernetes account as namespace/name, by which IAM knows it under Workload Identity. */
   SLUICE_SERVICE_ACCOUNT: z.string().optional(),
 });
 

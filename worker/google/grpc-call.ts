@@ -1,4 +1,4 @@
-// One gRPC call on an HTTP/2 stream. Unlike grpc-js, it hands a message's parts to the socket without copying them.
+// A GrpcCall runs on an HTTP/2 stream. Unlike grpc-js, it hands a message's parts to the socket without copying them.
 import { type ClientHttp2Stream, constants, type IncomingHttpHeaders } from 'node:http2';
 import { unescape } from 'node:querystring';
 import { messageOf } from '../runtime/fault.ts';
@@ -33,9 +33,9 @@ export interface CallStatus {
 }
 
 export interface CallListener {
-  /** If it throws, the call ends as INTERNAL. */
+  /** If this callback throws, the call ends as INTERNAL. */
   readonly onMessage: (message: Buffer) => void;
-  /** It is called once, after the last message. */
+  /** This callback runs once, after the last message. */
   readonly onEnd: (status: CallStatus) => void;
 }
 
@@ -107,7 +107,7 @@ export class GrpcCall {
     this.stream = stream
       .on('response', (headers) => {
         const { ':status': httpStatus, 'content-type': type } = headers;
-        // Anything else comes from a proxy or a load balancer, and says nothing about the rows.
+        // An answer that is not gRPC comes from a proxy or a load balancer, and says nothing about the rows.
         if (httpStatus !== 200 || !type?.startsWith('application/grpc'))
           this.finish({ code: 'UNAVAILABLE', words: `The answer is HTTP ${httpStatus}, and not gRPC.` });
         status = statusIn(headers) ?? status;

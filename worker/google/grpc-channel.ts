@@ -1,4 +1,4 @@
-// One HTTP/2 connection for gRPC calls. It never reconnects, which leaves the pace of retries to the engine.
+// A GrpcChannel is one HTTP/2 connection. It never reconnects, which leaves the pace of retries to the engine.
 import { once } from 'node:events';
 import { type ClientHttp2Session, connect, type OutgoingHttpHeaders } from 'node:http2';
 import { Agent } from 'node:https';
@@ -50,7 +50,7 @@ export class GrpcChannel {
   private readonly closing = new AbortController();
   private readonly session: Promise<ClientHttp2Session>;
   private readonly onClose: () => void;
-  /** It takes no new calls, and closes when its last one ends. */
+  /** A draining channel takes no new calls, and closes when its last one ends. */
   private draining = false;
   /** The server has sent GOAWAY, so a long call should end as soon as it can. */
   goingAway = false;

@@ -1,4 +1,4 @@
-// Who the worker is to Google: a service account key, or else Application Default Credentials.
+// The worker authenticates to Google with a service account key, or else with Application Default Credentials.
 import { sign } from 'node:crypto';
 import type { GoogleAuth } from 'google-auth-library';
 import type { GoogleCredentials } from '../../crds/bigquery.ts';
@@ -15,13 +15,13 @@ const KEY_TOKEN_SECONDS = 3600;
 const RENEW_EARLY_SECONDS = 300;
 
 export interface Identity {
-  /** The headers that authorise one call. Throws a Fault. */
+  /** Returns the headers that authorise one call, or throws a Fault. */
   headers(): Promise<Record<string, string>>;
-  /** Its name in an IAM policy, such as serviceAccount:EMAIL, if that can be told. */
+  /** Returns the identity's name in an IAM policy, such as serviceAccount:EMAIL, if it is known. */
   member(): Promise<string | undefined>;
-  /** Google has refused the token, so it must not be used again. */
+  /** Drops the cached token, after Google has refused it. */
   forget(): void;
-  /** What to do about that, if its account and its key are not the likely cause. */
+  /** This text replaces the usual advice about a refused token, which is to check the account and its key. */
   readonly advice?: string;
 }
 

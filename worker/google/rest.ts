@@ -1,4 +1,4 @@
-// Calls to BigQuery's REST API, with the failures that mean the same for every call.
+// This client calls BigQuery's REST API, and handles the failures that mean the same for every call.
 import { z } from 'zod';
 import { timerMillis } from '../../crds/fields.ts';
 import { Fault, messageOf } from '../runtime/fault.ts';
@@ -8,9 +8,9 @@ import { type Identity, identityOf, type IdentityOptions } from './identity.ts';
 
 interface RestRequest {
   readonly method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
-  /** The segments below /bigquery/v2, not yet escaped. */
+  /** The path has the segments below /bigquery/v2, not yet escaped. */
   readonly path: readonly string[];
-  /** The name of a custom method, which follows the path after a colon. */
+  /** The verb names a custom method, and follows the path after a colon. */
   readonly verb?: string;
   readonly query?: Record<string, string>;
   readonly headers?: Record<string, string>;
@@ -21,7 +21,7 @@ export interface RestReply {
   readonly ok: boolean;
   readonly status: number;
   readonly body: unknown;
-  /** Google's error message, which is empty after a success. */
+  /** This is Google's error message, which is empty after a success. */
   readonly words: string;
 }
 
@@ -29,7 +29,7 @@ const errorBody = z.object({
   error: z.object({ message: z.string(), errors: z.array(z.object({ reason: z.string() })).optional() }),
 });
 
-/** Undefined if the body is not JSON. */
+/** Returns undefined if the body is not JSON. */
 export function jsonOf({ body }: Reply): unknown {
   try {
     return JSON.parse(body.toString());

@@ -1,5 +1,5 @@
-// Reads the key that a spec names. Other types of credential file can make Google's library read any file or call
-// any address, so the file never reaches the library: three fields are taken from it. No message quotes it.
+// This module reads the key that a spec names. Other types of credential file can make Google's library read any file
+// or call any address, so the file never reaches the library: three fields are taken from it. No message quotes it.
 import { createPrivateKey } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';

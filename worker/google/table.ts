@@ -1,4 +1,4 @@
-// A table as `tables.get` describes it, reduced to what a writer needs and to one spelling of each type.
+// These schemas reduce what `tables.get` returns to what a writer needs, with one spelling of each type.
 import { z } from 'zod';
 
 export interface TableName {
@@ -11,7 +11,7 @@ export function formatTable({ projectId, dataset, table }: TableName): string {
   return `${projectId}.${dataset}.${table}`;
 }
 
-/** The segments of a table's resource name, in the REST API and in the Storage Write API. */
+/** Returns the segments of a table's resource name, for the REST API and the Storage Write API. */
 export function tableSegments({ projectId, dataset, table }: TableName): string[] {
   return ['projects', projectId, 'datasets', dataset, 'tables', table];
 }
@@ -28,7 +28,7 @@ export const tableReference = z.codec(
 
 export interface Column {
   readonly name: string;
-  /** Upper case and in GoogleSQL's spelling (INT64, FLOAT64, BOOL, STRUCT). It may be a type that Sluice does not know. */
+  /** The type is in GoogleSQL's spelling (INT64, FLOAT64, BOOL, STRUCT). It may be one that Sluice does not know. */
   readonly type: string;
   readonly mode: 'NULLABLE' | 'REQUIRED' | 'REPEATED';
   readonly fields?: readonly Column[] | undefined;

@@ -1,10 +1,10 @@
-// The REST calls on tables.
+// These functions read, create and patch tables through the REST API.
 import { Fault } from '../runtime/fault.ts';
 import { type GrantScope, permissionDenied, type TablePermission } from './access.ts';
 import type { RestClient, RestReply } from './rest.ts';
 import { formatTable, type TableName, tableReference, tableSegments } from './table.ts';
 
-/** A column as the API has it. A patch must send back all its properties, or policy tags and the like are lost. */
+/** A patch must send back all the properties of a column, or policy tags and the like are lost. */
 export interface ApiField {
   readonly name: string;
   readonly fields?: readonly ApiField[] | undefined;
@@ -55,7 +55,7 @@ async function tableOrFault(
   throw new Fault(reason, `BigQuery refuses ${permission} for ${formatTable(name)}: ${words}`);
 }
 
-/** Undefined if there is no such table. */
+/** Returns undefined if there is no such table. */
 export async function getTable(
   rest: RestClient,
   name: TableName,
@@ -72,7 +72,7 @@ export async function checkDataset(rest: RestClient, name: TableName): Promise<v
     await tableOrFault(rest, reply, 'bigquery.tables.create', name);
 }
 
-/** Whether IAM grants the permission, whatever the write path says. False if that cannot be found out. */
+/** Asks IAM whether it grants the permission. Returns false if there is no answer. */
 export async function hasPermission(
   rest: RestClient,
   permission: TablePermission,

@@ -1,4 +1,4 @@
-// The IggyClient over either transport: what each call promises beyond the server's answer, and why it failed.
+// Calls implements IggyClient over either transport. It adds the client's guarantees, and explains failures.
 import type { TopicName } from '../../crds/names.ts';
 import { ReplyTooLarge } from '../runtime/http.ts';
 import type * as iggy from './client.ts';
@@ -11,18 +11,18 @@ import { explainFailure, quoted } from './explain.ts';
 /** No topic has this many partitions, so a send to a later one only asks whether sending is allowed. */
 const IMPOSSIBLE_PARTITION = 2 ** 31;
 
-/** The least that Iggy takes. */
+/** This is the smallest segment size that Iggy takes. */
 const SMALL_SEGMENTS = { segment_size: String(2 ** 20) };
 
-/** What a call is for, in the terms that its errors need. */
+/** A Purpose describes a call for its error messages. */
 interface Purpose {
-  /** Completes "Could not ... <target>". */
+  /** The action completes "Could not ... <target>". */
   readonly action: string;
-  /** A stream alone has the topic ''. */
+  /** A call about a whole stream has the topic ''. */
   readonly target: TopicName;
-  /** Left out where the call is about the whole topic. */
+  /** A call about a whole topic has no partition. */
   readonly partition?: number;
-  /** The least permission that allows it. */
+  /** The grant is the least permission that allows the call. */
   readonly grant:
     'read_topic' | 'read_topics' | 'poll_messages' | 'send_messages' | 'manage_topic' | 'manage_topics';
 }
@@ -120,7 +120,7 @@ export class Calls implements iggy.IggyClient {
     } catch (error) {
       if (target.partition < IMPOSSIBLE_PARTITION || !isIggyError(error, 'unavailable', 'refused'))
         throw error;
-      // A cluster may fail to route it rather than say that it is missing. This fails if the server is really down.
+      // A cluster may fail to route the send rather than report the missing partition. This call fails if Iggy is down.
       await this.call(purpose, () => Promise.reject(new Refusal('absent')));
     }
   }
@@ -147,7 +147,7 @@ export class Calls implements iggy.IggyClient {
     this.transport.close();
   }
 
-  /** Undefined if no message is as late as the time. */
+  /** Returns undefined if no message is as late as the time. */
   private async exactStart(source: PartitionName, from: PollFrom): Promise<PollFrom | undefined> {
     if (from === 'last' || 'offset' in from) return from;
     const offset = await offsetAtTime(from.timestamp, (probe) => this.transport.markAt(source, probe));
@@ -196,7 +196,7 @@ export class Calls implements iggy.IggyClient {
     }
   }
 
-  /** Most of Iggy's refusals do not say, so this asks. */
+  /** Most of Iggy's refusals do not say what is missing, so this method asks. */
   private async explainAbsence(start: string, { target, partition, grant }: Purpose): Promise<IggyError> {
     const missing = (what: string): IggyError =>
       new IggyError(
@@ -206,7 +206,7 @@ export class Calls implements iggy.IggyClient {
     if (grant.endsWith('topics') || (await this.isStreamAbsent(target.stream))) return missing('stream');
     const topic = partition === undefined ? 'absent' : await outcomeOf(this.transport.getTopic(target));
     if (topic === 'absent') return missing('topic');
-    // 0.9 lists a new partition a moment before it can serve it.
+    // Iggy 0.9 lists a new partition a moment before it can serve it.
     return typeof topic === 'object' && topic.partitions.some(({ id }) => id === partition)
       ? new IggyError(
           'unavailable',

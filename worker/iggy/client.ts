@@ -1,4 +1,4 @@
-// What Sluice needs of Iggy, whatever the transport. Times are microseconds since the epoch.
+// These types are what Sluice needs of Iggy, whatever the transport. Times are microseconds since the epoch.
 import type { TopicName } from '../../crds/names.ts';
 import type { Reason } from '../../crds/reasons.ts';
 import { Fault } from '../runtime/fault.ts';
@@ -9,7 +9,7 @@ export interface PartitionName extends TopicName {
   readonly partition: number;
 }
 
-/** A header's key or value: Iggy's name for its kind (`string`, `uint64`, ...) and its little-endian bytes. */
+/** A header's key or value has Iggy's name for its kind (`string`, `uint64`, ...) and its little-endian bytes. */
 export interface HeaderField {
   readonly kind: string;
   readonly value: Buffer;
@@ -23,23 +23,23 @@ export interface Header {
 export interface Message {
   readonly source: PartitionName;
   readonly offset: bigint;
-  /** When the server received it. The messages of one send may share it. */
+  /** The server sets this time on receipt. The messages of one send may share it. */
   readonly timestamp: bigint;
-  /** When the producer made it. */
+  /** The producer sets this time. */
   readonly originTimestamp: bigint;
-  /** An unsigned 128-bit number in decimal, chosen by the producer and not necessarily unique. */
+  /** The id is an unsigned 128-bit number in decimal. The producer chooses it, and it need not be unique. */
   readonly id: string;
-  /** Bytes where the server could not parse the block, as when the producer encrypts it. */
+  /** The headers are bytes if the server could not parse the block, as when the producer encrypts it. */
   readonly headers: readonly Header[] | Buffer;
-  /** May be a view of a page, and is then valid until that is released. */
+  /** The payload may be a view of a page, and is then valid until the page is released. */
   readonly payload: Buffer;
 }
 
-/** What tells a message from any other that has stood at its offset. */
+/** A mark tells a message from any other that has had the same offset. */
 export type MessageMark = Pick<Message, 'offset' | 'timestamp' | 'id'>;
 
 export interface OutgoingMessage {
-  /** Left out, the server makes one. */
+  /** The server makes an id for a message that has none. */
   readonly id?: string;
   readonly headers?: readonly Header[] | Buffer;
   readonly payload: Buffer;
@@ -48,42 +48,43 @@ export interface OutgoingMessage {
 export interface PartitionInfo {
   readonly id: number;
   readonly createdAt: bigint;
-  /** The newest offset: 0 both for one message and for none. */
+  /** The newest offset is 0 both for one message and for none. */
   readonly currentOffset: bigint;
   readonly messageCount: bigint;
-  /** The size of its messages in Iggy's files. */
+  /** This is the size of the messages in Iggy's files. */
   readonly bytes: number;
-  /** The files that hold them, the last of which is not sealed. */
+  /** A segment is one of those files. The last one is not sealed. */
   readonly segments: number;
   /**
-   * Changes when the name comes to mean another partition, as after a rename or a new creation, and never otherwise.
-   * On 0.8 it is the topic's id alone, which a topic created again, or one in another stream, may share.
+   * The incarnation changes when the name comes to mean another partition, as after a rename or a new creation, and
+   * never otherwise. On 0.8 it is the topic's id alone, which a topic created again, or one in another stream, may
+   * share.
    */
   readonly incarnation: string;
-  /** False where the server may be a node of a cluster, whose offset, count and size can trail the partition. */
+  /** The offset, count and size may be out of date if the server could be a node of a cluster. */
   readonly countersAreExact: boolean;
 }
 
 export interface TopicInfo {
   readonly partitions: readonly PartitionInfo[];
-  /** Whether an acknowledged message is on disk. False where the server does not say. */
+  /** In a persisted topic, an acknowledged message is on disk. It is false if the server does not say. */
   readonly persisted: boolean;
-  /** The age and the size past which the server removes messages, or Infinity. */
+  /** The server removes messages past this age or this size. Either may be Infinity. */
   readonly expiryMs: number;
   readonly maxBytes: number;
-  /** The size at which a segment is sealed. Undefined where the server does not say. */
+  /** A segment is sealed at this size. It is undefined if the server does not say. */
   readonly segmentBytes: number | undefined;
 }
 
 export interface NewTopic {
   readonly partitions: number;
-  /** Left out, messages stay for ever, whatever the server's defaults. */
+  /** Without an expiry, messages stay for ever, whatever the server's defaults. */
   readonly expiryMicros?: bigint;
   /** Only a full segment can be removed, and by default one holds 1 GiB. */
   readonly hasSmallSegments?: boolean;
 }
 
-/** The first message at or past an offset or a server time; or the newest ones. */
+/** A poll starts at the first message at or past an offset or a server time, or takes the newest messages. */
 export type PollFrom = { readonly offset: bigint } | { readonly timestamp: bigint } | 'last';
 
 export interface PollLimit {
@@ -91,26 +92,27 @@ export interface PollLimit {
   /** A reply past this size is abandoned and asked for again with a count that fits. One message is always taken. */
   readonly maxBytes: number;
   /**
-   * Called at most once, with about the page's footprint, for the reply that is kept, even an empty one. Where the
-   * size is known beforehand the body waits for it, and the deadline with it. If it rejects, so does the poll.
+   * The poll calls this at most once, with about the page's footprint, for the reply that is kept, even an empty one.
+   * Where the size is known beforehand the body waits for it, and the deadline with it. If it rejects, so does the
+   * poll.
    */
   readonly admit?: ((bytes: number) => Promise<void>) | undefined;
 }
 
 export interface Polled {
   readonly page: Page;
-  /** The count that was asked for in the end. Fewer messages than this is no proof that the partition has no more. */
+  /** The last attempt asked for this count. A shorter page is no proof that the partition has no more. */
   readonly count: number;
 }
 
 export type WaitOutcome = 'arrived' | 'timeout' | 'unavailable';
 
 export type IggyErrorKind =
-  /** No connection, no answer, overload. A write may or may not have happened. */
+  /** The server is unreachable, silent or overloaded. A write may or may not have happened. */
   | 'unavailable'
   | 'loginFailed'
   | 'forbidden'
-  /** The stream, the topic or the partition. */
+  /** The stream, the topic or the partition does not exist. */
   | 'notFound'
   /** An offset was stored past the end of the partition. */
   | 'invalidOffset'
@@ -128,7 +130,7 @@ const REASONS: Record<IggyErrorKind, Reason> = {
   refused: 'IggyUnavailable',
 };
 
-/** Its message says what was attempted and what to do: for `forbidden`, the user and the grant that is needed. */
+/** The message says what was attempted and what to do: for `forbidden`, the user and the grant that is needed. */
 export class IggyError extends Fault {
   readonly kind: IggyErrorKind;
 
@@ -142,7 +144,7 @@ export function isIggyError(error: unknown, ...kinds: IggyErrorKind[]): error is
   return error instanceof IggyError && kinds.includes(error.kind);
 }
 
-/** For a `catch` that takes a missing stream, topic or partition as no result. */
+/** Lets a `catch` take a missing stream, topic or partition as no result. */
 export function unlessNotFound(error: unknown): undefined {
   if (!isIggyError(error, 'notFound')) throw error;
   return undefined;
@@ -152,9 +154,9 @@ export type IggyCredentials =
   { readonly username: string; readonly password: string } | { readonly token: string };
 
 export interface IggyOptions extends EndpointOptions {
-  /** Called at every login, so that a changed Secret is used. What it throws passes through. */
+  /** Every login calls this function, so that a changed Secret is used. What it throws passes through. */
   readonly credentials: () => Promise<IggyCredentials>;
-  /** The Secret that holds them, for the message about a refused login. */
+  /** The message about a refused login names this Secret. */
   readonly secretName?: string | undefined;
 }
 
@@ -168,21 +170,21 @@ export interface IggyClient {
   deleteTopic(name: TopicName): Promise<void>;
   /** Removes the oldest sealed segments, but none that ends past a stored offset. It may take effect a moment later. */
   deleteSegments(source: PartitionName, count: number): Promise<void>;
-  /** Never stores an offset. */
+  /** A poll never stores an offset. */
   poll(source: PartitionName, from: PollFrom, limit: PollLimit): Promise<Polled>;
-  /** The mark of the first message that a poll would give. Over HTTP its payload is not kept, nor read if it is large. */
+  /** Returns the mark of the first message of a poll. Over HTTP its payload is not kept, nor read if it is large. */
   markAt(source: PartitionName, from: PollFrom): Promise<MessageMark | undefined>;
   /**
    * Waits some seconds for a message at or past the offset. Never rejects: `unavailable` comes at once if the server
    * has no long poll or has too many waiting, and also stands for any failure. An abort gives `timeout`.
    */
   waitForMessage(source: PartitionName, offset: bigint, signal: AbortSignal): Promise<WaitOutcome>;
-  /** One request, so all or nothing. Once it has succeeded, the payloads may be freed. */
+  /** Sends all the messages in one request, or none. Once it has succeeded, the payloads may be freed. */
   send(target: PartitionName, messages: readonly OutgoingMessage[]): Promise<void>;
-  /** The last offset consumed. Undefined if none is stored, and also if there is no such topic. */
+  /** Returns the last offset consumed, or undefined if none is stored or there is no such topic. */
   getOffset(consumer: string, source: PartitionName): Promise<bigint | undefined>;
   storeOffset(consumer: string, source: PartitionName, offset: bigint): Promise<void>;
-  /** Succeeds if none is stored. */
+  /** Succeeds if no offset is stored. */
   deleteOffset(consumer: string, source: PartitionName): Promise<void>;
   /** Fails the calls under way, and all later ones. */
   close(): void;

@@ -4,7 +4,7 @@ import { Calls } from './calls.ts';
 import type { IggyClient, IggyOptions } from './client.ts';
 import { HttpTransport } from './http/transport.ts';
 
-/** Does no I/O until the first call. */
+/** The client does no I/O until its first call. */
 export function connectIggy(options: IggyOptions): IggyClient {
   return new Calls(
     options.url.startsWith('iggy') ? binaryTransport(options, loadSdk) : new HttpTransport(options),

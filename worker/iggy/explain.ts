@@ -1,5 +1,5 @@
-// The words that both transports use. The same failure always gives the same words, so that a status does not flap,
-// and no text of the server's or of Node's is repeated: it can hold addresses that change, tokens or payloads.
+// Both transports explain failures here. The same failure always gives the same text, so that a status does not flap.
+// No text of the server's or of Node's is repeated, since it can hold changing addresses, tokens or payloads.
 import { NoReply, ReplyTooLarge } from '../runtime/http.ts';
 import { type IggyCredentials, IggyError, type IggyOptions } from './client.ts';
 import { type Advice, MalformedReply, UnexpectedAnswer } from './transport.ts';

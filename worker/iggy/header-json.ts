@@ -1,4 +1,4 @@
-// Headers as the JSON of the iggy_headers column, and one header by its key, straight from the text in a page.
+// These functions write the JSON of the iggy_headers column, and find one header, straight from a page's text.
 import { ASCII } from '../runtime/ascii.ts';
 import type { HeaderField, Message } from './client.ts';
 import { findHeader, headerText } from './headers.ts';
@@ -15,7 +15,7 @@ const [KEY, DATA, VALUE, END, STRING] = [
 const ALPHABET = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/';
 const SIX_BITS = Int8Array.from({ length: 256 }, (_, code) => ALPHABET.indexOf(String.fromCharCode(code)));
 
-/** Where `locate` found the parts of a header: its key in base64, its value's kind, and its value in base64. */
+/** `locate` notes here where a header has its key in base64, its value's kind, and its value in base64. */
 const found = { key: 0, keyEnd: 0, kind: 0, value: 0, valueEnd: 0 };
 
 function binaryJson(value: Buffer): string {
@@ -28,13 +28,13 @@ function valueJson(field: HeaderField): string {
   return isBinary ? binaryJson(field.value) : JSON.stringify(text);
 }
 
-/** An object with a string for each header, or a marked base64 object for one that has no text. */
+/** Returns an object with a string for each header, or a marked base64 object for a header that has no text. */
 export function headersJson(headers: Message['headers']): string {
   if (Buffer.isBuffer(headers)) return binaryJson(headers);
   return `{${headers.map(({ key, value }) => `${JSON.stringify(headerText(key))}:${valueJson(value)}`).join(',')}}`;
 }
 
-/** The room that `writeHeadersJson` may need. A control character takes six bytes in JSON. */
+/** Returns the room that `writeHeadersJson` may need. A control character takes six bytes in JSON. */
 export function maxHeadersJsonBytes(page: Page, index: number): number {
   return 5 * (page.headersEnd(index) - page.idEnd(index)) + 64;
 }
@@ -73,7 +73,7 @@ export function headerFinder(key: string): (page: Page, index: number) => Header
   };
 }
 
-/** As `headerFinder`, for a value that is wanted as text. Many producers send text as raw bytes. */
+/** Works like `headerFinder`, but gives the value as text. Many producers send text as raw bytes. */
 export function headerTextFinder(key: string): (page: Page, index: number) => string | undefined {
   const find = headerFinder(key);
   return (page, index) => {
@@ -93,7 +93,7 @@ function locate(text: Buffer, at: number, end: number): number {
   return usual ? found.valueEnd + END.length + 1 : -1;
 }
 
-/** It also stops at a backslash, which then matches no literal. */
+/** The search also stops at a backslash, which then matches no literal. */
 function stringEnd(text: Buffer, start: number, end: number): number {
   let at = start;
   while (at < end && text[at] !== QUOTE && text[at] !== 0x5c) at++;

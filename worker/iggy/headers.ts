@@ -10,7 +10,7 @@ export function textHeader(key: string, value: string): Header {
   };
 }
 
-/** The JSON of Iggy's HTTP API, which is also how a page keeps headers. Empty if there are none. */
+/** Returns the JSON of Iggy's HTTP API, in which a page also keeps headers. It is empty if there are none. */
 export function formatHeaders(headers: Message['headers']): string {
   if (headers.length === 0) return '';
   if (Buffer.isBuffer(headers)) return `"${headers.toString('base64')}"`;
@@ -32,7 +32,6 @@ export function parseHeaders(text: string): Message['headers'] {
   }
 }
 
-/** The value of the header with this text key. */
 export function findHeader(message: Pick<Message, 'headers'>, key: string): HeaderField | undefined {
   if (Buffer.isBuffer(message.headers)) return undefined;
   const wanted = Buffer.from(key);
@@ -40,7 +39,7 @@ export function findHeader(message: Pick<Message, 'headers'>, key: string): Head
     ?.value;
 }
 
-/** Text that reads back as the same value. Raw bytes, unknown kinds and bytes that do not fit their kind are base64. */
+/** Returns text that reads back as the same value. Raw bytes, unknown kinds and malformed values become base64. */
 export function headerText(field: HeaderField): string {
   return typedText(field) ?? field.value.toString('base64');
 }
@@ -72,7 +71,7 @@ function floatText(value: number): string {
   return Object.is(value, -0) ? '-0' : String(value);
 }
 
-/** 0.1 rather than 0.10000000149011612: the fewest digits that name the same 32-bit number. */
+/** Returns the fewest digits that name the same 32-bit number: 0.1 rather than 0.10000000149011612. */
 function shortestFloat32(value: number): number {
   for (let digits = 1; digits <= 9; digits++) {
     const short = Number(value.toPrecision(digits));

@@ -1,4 +1,4 @@
-// The Iggy client that a spec asks for, with its credentials taken from the mounted Secrets.
+// This module opens the Iggy client that a spec asks for, with credentials from the mounted Secrets.
 import { timerMillis } from '../../crds/fields.ts';
 import type { IggyConnection, RetrySpec } from '../../crds/pipeline.ts';
 import type { IggyClient, IggyCredentials } from './client.ts';

@@ -3,7 +3,7 @@
 import type { MessageMark, PollFrom } from './client.ts';
 import { MalformedReply } from './transport.ts';
 
-/** An offset from which a poll gives the first message at or past the time. Undefined if there is none yet. */
+/** Returns an offset from which a poll gives the first message at or past the time, or undefined if there is none. */
 export async function offsetAtTime(
   timestamp: bigint,
   pollOne: (from: PollFrom) => Promise<MessageMark | undefined>,

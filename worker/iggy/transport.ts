@@ -1,4 +1,4 @@
-// What the HTTP API and the binary protocol each provide, and the failures that both report in the same way.
+// The HTTP API and the binary protocol both implement this contract, and report failures in the same way.
 import type { TopicName } from '../../crds/names.ts';
 import type {
   IggyClient,
@@ -13,28 +13,28 @@ import type {
 } from './client.ts';
 import type { Page } from './page.ts';
 
-/** As an expiry or a size: no limit. Zero would mean the server's default. */
+/** This expiry or size means no limit. Zero would mean the server's default. */
 export const UNLIMITED = 2n ** 64n - 1n;
 
-/** The calls as the server answers them: whatever is absent or exists already is a Refusal. A time is only a hint. */
+/** A transport reports whatever is absent or exists already as a Refusal. Its poll by time is only a hint. */
 export interface Transport extends Omit<IggyClient, 'poll' | 'createTopic'> {
   readonly options: IggyOptions;
   readonly advice: Advice;
   findStream(stream: string): Promise<void>;
   createTopic(name: TopicName, topic: NewTopic, options: Record<string, string>): Promise<void>;
-  /** A reply past `maxBytes` is a ReplyTooLarge. It need not call `admit`, and may call it twice. */
+  /** A reply past `maxBytes` is a ReplyTooLarge. A transport need not call `admit`, and may call it twice. */
   poll(source: PartitionName, from: PollFrom, limit: PollLimit): Promise<Page>;
 }
 
-/** What to tell someone whose address may lead to the wrong thing. */
+/** Advice is for someone whose address may lead to the wrong server or port. */
 export interface Advice {
-  /** Completes "Check that Iggy is running, and that ...". */
+  /** This text completes "Check that Iggy is running, and that ...". */
   readonly listener: string;
   readonly wrongPort: string;
   readonly wrongRelease: string;
 }
 
-/** An answer that has no meaning particular to the call. Its message completes "Could not ... at <url>: ". */
+/** This answer has no meaning particular to the call. Its message completes "Could not ... at <url>: ". */
 export class UnexpectedAnswer extends Error {
   readonly kind: IggyErrorKind;
 
@@ -50,7 +50,7 @@ export type RefusalKind = 'absent' | 'exists' | 'forbidden' | 'invalidOffset' | 
 
 export class Refusal extends Error {
   readonly kind: RefusalKind;
-  /** Who asked, in words. */
+  /** This text names the user who asked. */
   readonly user: string;
 
   constructor(kind: RefusalKind, user = 'the user') {
@@ -64,10 +64,10 @@ export function isRefusal(error: unknown, kind: RefusalKind): boolean {
   return error instanceof Refusal && error.kind === kind;
 }
 
-/** Its message holds nothing of the reply, which may carry payloads or a token. */
+/** The message holds nothing of the reply, which may carry payloads or a token. */
 export class MalformedReply extends Error {}
 
-/** The creation times of 0.8 move when it restarts, and it is the one release without clusters. */
+/** The creation times of Iggy 0.8 move when it restarts, and it is the one release without clusters. */
 export function identify(
   isRelease08: boolean,
   topicId: number | bigint,
@@ -77,7 +77,7 @@ export function identify(
   return { createdAt, incarnation, countersAreExact: isRelease08 };
 }
 
-/** From a topic's limits as Iggy gives them. One that it does not give counts as very large, but not as absent. */
+/** Converts a topic's limits. A limit that Iggy does not give counts as very large, but not as absent. */
 export function limitsOf(
   expiryMicros: unknown,
   maxBytes: unknown,
@@ -92,7 +92,7 @@ export function limitsOf(
   };
 }
 
-/** From a topic's options, each as text. */
+/** `option` gives one of the topic's options as text. */
 export function isPersisted(option: (key: string) => unknown): boolean {
   return (
     option('durability') === 'persisted' ||
@@ -100,7 +100,7 @@ export function isPersisted(option: (key: string) => unknown): boolean {
   );
 }
 
-/** Ways to ask that acknowledged messages be on disk, newest release first. 0.8 ignores them all. */
+/** These options ask that acknowledged messages be on disk, newest release first. Iggy 0.8 ignores them all. */
 export const DURABLE_OPTIONS: readonly Record<string, string>[] = [
   { durability: 'persisted', consumer_offset_durability: 'persisted' },
   { enforce_fsync: 'true', messages_required_to_save: '1' },

@@ -1,4 +1,4 @@
-// Puts a sink's worker together: the engine, Iggy, and a destination.
+// A sink's worker is made of the engine, an Iggy client and a destination.
 import { checkpointTopic, consumerName, deadLetterTopic, letterTableReader } from '../../crds/names.ts';
 import type { Sink } from '../../crds/resources.ts';
 import { CheckpointLog } from '../state/checkpoint-log.ts';
@@ -14,7 +14,7 @@ import type { IggyClient } from '../iggy/client.ts';
 import { openIggy } from '../iggy/open.ts';
 import type { Worker, WorkerOptions } from '../worker.ts';
 
-/** Undefined for `latest` in a resource that no API server has created. */
+/** Returns undefined for `latest` in a resource that no API server has created. */
 export function startPosition({ metadata, spec }: Sink): Start | undefined {
   const { startFrom } = spec.iggy;
   if (startFrom === 'earliest') return EARLIEST;

@@ -1,5 +1,5 @@
-// One logged-in connection, for one request at a time. The SDK has no deadline to set and no limit on a reply, and
-// after a cut it may wait for ever, so this watches its socket. A connection that has failed is never used again.
+// A Connection is logged in, and serves one request at a time. The SDK has no deadline and no limit on a reply, and may
+// hang after a cut, so the Connection watches the socket itself. After a failure it is never used again.
 import { isIP, type Socket } from 'node:net';
 import { checkServerIdentity } from 'node:tls';
 import { IDLE_CONNECTION_MS, NoReply, ReplyTooLarge } from '../../runtime/http.ts';
@@ -10,7 +10,7 @@ import type { Sdk, SdkClient } from './sdk.ts';
 import { type Address, openTunnel, proxyFor } from './tunnel.ts';
 
 const DEFAULT_PORT = 8090;
-/** Past any request: the 0.8 SDK reports a write that fills the socket's buffer as failed, though it goes through. */
+/** The buffer exceeds any request, since the 0.8 SDK wrongly reports a write that fills it as failed. */
 const SOCKET_BUFFER_BYTES = 2 ** 30;
 
 function usesTls({ url, ca }: IggyOptions): boolean {
@@ -18,13 +18,13 @@ function usesTls({ url, ca }: IggyOptions): boolean {
 }
 
 export class Connection {
-  /** Why it cannot be used any more. */
+  /** Once a failure is set, the connection cannot be used any more. */
   private failure: Error | undefined;
   private interrupt: ((error: Error) => void) | undefined;
   private timer: NodeJS.Timeout | undefined;
   private maxReplyBytes = Infinity;
   private replyBytes = 0;
-  /** Where a reply's frame has its size. */
+  /** A reply's frame has its size at this offset. */
   private readonly sizeAt: number;
   private readonly options: IggyOptions;
   private readonly credentials: IggyCredentials;
@@ -75,7 +75,7 @@ export class Connection {
     this.fail(new NoReply('CLOSED'));
   }
 
-  /** Gives the socket that is logged in. */
+  /** Returns the socket that is logged in. */
   private async connect(): Promise<Socket> {
     const { options, credentials, server, closing } = this;
     const proxy = proxyFor(server);
@@ -95,7 +95,7 @@ export class Connection {
         highWaterMark: SOCKET_BUFFER_BYTES,
       },
       credentials,
-      // The limit of each request applies instead.
+      // The `maxReplyBytes` of each request applies instead.
       maxResponseFrameSize: 2 ** 32,
       reconnect: { enabled: false },
     }));
@@ -139,7 +139,7 @@ export class Connection {
         if (this.failure !== undefined) throw this.failure;
         this.interrupt = reject;
         work().then(resolve, (error: unknown) => {
-          // Only the text has the number in every version of the SDK.
+          // Only the error's text has its number in every version of the SDK.
           const number = /error: \{code: (\d+)/.exec(String(error))?.[1];
           if (number !== undefined) reject(new ServerError(Number(number)));
           else if (error instanceof NoReply) this.fail(error);

@@ -1,4 +1,4 @@
-// What the error numbers of the binary protocol mean.
+// These lists sort the error numbers of the binary protocol by their meaning.
 import { type Advice, type RefusalKind, UnexpectedAnswer } from '../transport.ts';
 import { MATCHING_SDK } from './sdk.ts';
 
@@ -16,14 +16,14 @@ export const REFUSALS = new Map<number, RefusalKind>([
   [4041, 'unknownOption'],
   [4100, 'invalidOffset'],
 ]);
-/** The request was not carried out, and needs a new login. */
+/** After these errors the request was not carried out, and needs a new login. */
 export const SESSION_ENDED = [30, 40, 78, 14001];
 export const USER_INACTIVE = 47;
-/** 0.8 answers an unknown token with 20. The 0.10 SDK turns most refusals of a login into 40. */
+/** Iggy 0.8 answers an unknown token with 20. The 0.10 SDK turns most refusals of a login into 40. */
 export const LOGIN_REFUSED = [20, 40, 42, 43, 44, 53, 54, USER_INACTIVE];
-/** A request that is not understood, or a protocol that is refused. */
+/** These errors mean that the server does not understand the request, or refuses the protocol's version. */
 const PROTOCOL_MISMATCH = [3, 4, 14003];
-/** Not committed, not accepted, and a topic that is being changed. From 10,000, failures of files and shards. */
+/** The first three mean not committed, not accepted, and topic busy. Failures of files and shards begin at 10,000. */
 const TRANSIENT = [57, 58, 88, ...SESSION_ENDED];
 
 export class ServerError extends UnexpectedAnswer {

@@ -1,8 +1,8 @@
-// Message headers and topic options in binary: keys and values in turn, each a u8 kind, a u32 length and the data.
+// A block of headers or topic options has keys and values in turn, each a u8 kind, a u32 length and the data.
 import { type Header, type HeaderField, IggyError } from '../client.ts';
 import { quoted } from '../explain.ts';
 
-/** In the order of Iggy's numbers, from 1. */
+/** The kinds are in the order of Iggy's numbers, from 1. */
 const KINDS = [
   'raw',
   'string',
@@ -28,8 +28,8 @@ function writeField({ kind, value }: HeaderField): Buffer[] {
 }
 
 /**
- * As the HTTP API shows them, so that a row does not depend on the transport: sorted by key, with only the last of
- * a repeated key, and as bytes if the block does not parse.
+ * Returns the headers as the HTTP API shows them, so that a row does not depend on the transport: sorted by key, with
+ * only the last of a repeated key, and as bytes if the block does not parse.
  */
 export function readHeaders(block: Buffer): Header[] | Buffer {
   const headers: Header[] = [];

@@ -1,4 +1,4 @@
-// Makes requests as a logged-in user, over a few connections that are opened as they are needed.
+// A Pool makes requests as a logged-in user, over a few connections that it opens as they are needed.
 import { NoReply } from '../../runtime/http.ts';
 import { Semaphore } from '../../runtime/semaphore.ts';
 import type { IggyOptions } from '../client.ts';

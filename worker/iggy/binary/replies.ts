@@ -1,5 +1,5 @@
-// The bodies of the binary protocol's replies. Each must add up to its last byte, so that another release's layout
-// is refused and not misread.
+// These functions read the binary protocol's replies. Each reply must add up to its last byte, so that another
+// release's layout is refused and not misread.
 import type { PartitionInfo, PartitionName, TopicInfo } from '../client.ts';
 import { findHeader, formatHeaders, headerText } from '../headers.ts';
 import { originParts, type Page, PageBuilder } from '../page.ts';
@@ -41,7 +41,7 @@ class Reader {
   }
 }
 
-/** u32 partition, u64 newest offset, u64 stored offset. */
+/** The body is u32 partition, u64 newest offset, u64 stored offset. */
 export function readOffset(body: Buffer): bigint {
   const reader = new Reader(body);
   const stored = reader.u64(reader.take(20) + 12);
@@ -50,8 +50,8 @@ export function readOffset(body: Buffer): bigint {
 }
 
 /**
- * u32 id, u64 created, u32 partitions, u64 expiry, u8 compression, u64 size limit, (0.8: u8 replication factor,)
- * u64 bytes, u64 messages, name, (0.9: two blocks of options,) partitions.
+ * The body is u32 id, u64 created, u32 partitions, u64 expiry, u8 compression, u64 size limit, (0.8: u8 replication
+ * factor,) u64 bytes, u64 messages, name, (0.9: two blocks of options,) partitions.
  */
 export function readTopic(release: Release, body: Buffer): TopicInfo {
   const reader = new Reader(body);
@@ -69,14 +69,14 @@ export function readTopic(release: Release, body: Buffer): TopicInfo {
   };
 }
 
-/** What `readTopic` has before the partitions. */
+/** Reads the part of a topic that comes before its partitions. */
 function readTopicHeader(release: Release, reader: Reader): { name: string; blocks: Buffer[] } {
   reader.take(release === '0.8' ? 50 : 49);
   const name = reader.slice(reader.bytes.readUInt8(reader.take(1))).toString();
   return { name, blocks: release === '0.8' ? [] : [reader.slice(reader.u32()), reader.slice(reader.u32())] };
 }
 
-/** (0.9: u32 count,) and the header of each topic. */
+/** The body is (0.9: u32 count,) and the header of each topic. */
 export function readTopicNames(release: Release, body: Buffer): string[] {
   const reader = new Reader(body);
   const count = release === '0.8' || body.length === 0 ? undefined : reader.u32();
@@ -87,7 +87,7 @@ export function readTopicNames(release: Release, body: Buffer): string[] {
   return names;
 }
 
-/** u32 id, u64 created, u32 segments, u64 newest offset, u64 bytes, u64 messages. */
+/** A partition is u32 id, u64 created, u32 segments, u64 newest offset, u64 bytes, u64 messages. */
 function readPartition(release: Release, reader: Reader): PartitionInfo {
   const at = reader.take(40);
   return {
@@ -101,7 +101,7 @@ function readPartition(release: Release, reader: Reader): PartitionInfo {
 }
 
 /**
- * u32 partition, u64 newest offset, u32 count, and then:
+ * The body is u32 partition, u64 newest offset, u32 count, and then:
  * - 0.8: messages of u64 checksum, u128 id, u64 offset, u64 time, u64 producer's time, and contents.
  * - 0.9: batches, whose header begins with u64 partition, u64 base offset, u64 time, u64 producer's base time and u64
  *   length. Their messages are u64 checksum, u128 id, u32 offset delta, u32 time delta, and contents.

@@ -1,4 +1,4 @@
-// The bodies of the binary protocol's requests. Numbers are little-endian.
+// These functions write the bodies of the binary protocol's requests. Numbers are little-endian.
 import { randomBytes } from 'node:crypto';
 import type { TopicName } from '../../../crds/names.ts';
 import {
@@ -75,7 +75,7 @@ export function offsetBody(consumer: string, source: PartitionName): Buffer {
   return join(u8(PLAIN_CONSUMER), identifier(consumer), topicBody(source), u8(1), u32(source.partition));
 }
 
-/** Stores the offset, or deletes it if there is none. From 0.9, a last byte asks for a quorum. */
+/** The request stores the offset, or deletes it if none is given. From 0.9, a last byte asks for a quorum. */
 export function changeOffsetBody(
   release: Release,
   consumer: string,
@@ -124,7 +124,7 @@ export function newTopicBody(
 export function sendBody(sdk: Sdk, target: PartitionName, messages: readonly OutgoingMessage[]): Buffer {
   const time = u64(BigInt(Date.now()) * 1000n);
   const about = join(topicBody(target), u8(BY_PARTITION_ID, 4), u32(target.partition), u32(messages.length));
-  // Each message but for its checksum, in the layouts that replies.ts describes.
+  // A frame is a message without its checksum, in the layouts that replies.ts describes.
   const frames = messages.map(({ id = '0', headers, payload }, index) => {
     const idBytes = id === '0' ? randomBytes(16) : join(u64(BigInt(id)), u64(BigInt(id) >> 64n));
     const place = sdk.release === '0.8' ? join(Buffer.alloc(16), time) : join(u32(index), u32(0));

@@ -1,5 +1,5 @@
-// Loads the official SDK, which connects, logs in, frames requests and finds a cluster's leader. The bodies are
-// written and read here instead: the SDK rounds times to milliseconds, and fails a whole poll over one odd header.
+// The official SDK connects, logs in, frames requests and finds a cluster's leader. The bodies are written and read
+// here instead: the SDK rounds times to milliseconds, and fails a whole poll over one odd header.
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
@@ -28,7 +28,7 @@ interface SdkConfig {
   readonly reconnect: { readonly enabled: false };
 }
 
-/** `release` is that of the servers that it can talk to. From 0.9 a send carries XXH3 checksums. */
+/** `release` is the release of the servers that the SDK can talk to. From 0.9 a send carries XXH3 checksums. */
 export type Sdk = {
   readonly getRawClient: (config: SdkConfig) => SdkClient;
 } & ({ readonly release: '0.8' } | { readonly release: '0.9'; readonly checksum: (bytes: Buffer) => bigint });

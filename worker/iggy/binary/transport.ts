@@ -1,4 +1,4 @@
-// Iggy's binary protocol, through the SDK of the server's release.
+// This transport speaks Iggy's binary protocol, through the SDK of the server's release.
 import type { IggyOptions } from '../client.ts';
 import { Refusal, type Transport } from '../transport.ts';
 import { ADVICE } from './explain.ts';

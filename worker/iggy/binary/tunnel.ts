@@ -1,4 +1,4 @@
-// Takes the binary protocol through the proxy of HTTPS_PROXY. The SDK opens its own sockets, so it is given a
+// A tunnel takes the binary protocol through the proxy of HTTPS_PROXY. The SDK opens its own sockets, so it is given a
 // loopback port that leads into a CONNECT tunnel. TLS runs from the SDK to the server, inside the tunnel.
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
@@ -18,7 +18,7 @@ const SERVICE_NAME = /^[-\w]+$|\.svc(\.cluster\.local)?\.?$/;
 
 const authorityOf = ({ host, port }: Address): string => `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 
-/** The address of the proxy for a server, if it has one. */
+/** Returns the address of the proxy for a server, if it has one. */
 export function proxyFor(server: Address): string | undefined {
   const url = new URL(`https://${authorityOf(server)}`);
   const { https_proxy, HTTPS_PROXY } = proxyEnvFor(url) ?? {};

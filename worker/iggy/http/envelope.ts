@@ -1,5 +1,5 @@
-// Reads the reply to a poll into a page as it arrives, so that the reply itself is never held. Every message passes
-// through here. It knows just the layout that Iggy writes; replies.ts reads any other, slowly.
+// An EnvelopeReader reads the reply to a poll into a page as it arrives, so that the reply itself is never held. Every
+// message passes through it. It knows just the layout that Iggy writes; replies.ts reads any other, slowly.
 //
 //   {"partition_id":0,"current_offset":9,"count":1,"messages":[{"header":{"checksum":1,"id":2,"offset":9,
 //   "timestamp":3,"origin_timestamp":4,"user_headers_length":0,"payload_length":1,"reserved":0},"payload":"YQ==",
@@ -9,11 +9,11 @@ import { ORIGIN_DIGITS, type Page, PageBuilder } from '../page.ts';
 
 export class UnusualLayout extends Error {}
 
-/** Small enough to stay in the processor's cache, and for a string of it to be a cheap allocation. */
+/** A piece is small enough to stay in the processor's cache, and for a string of it to be a cheap allocation. */
 const PIECE_BYTES = 64 * 1024;
-/** More than the start of the reply, or the text between two payloads if that has no headers. */
+/** The lookahead exceeds the start of the reply, and the text between two payloads if that has no headers. */
 const LOOKAHEAD = 512;
-/** Less than the text around the payload of any real message. */
+/** Every real message has more text than this around its payload. */
 const ENVELOPE_BYTES = 200;
 const START = /^\{[^[]*"partition_id":(\d+),"current_offset":\d+,"count":(\d{1,7}),"messages":\[/;
 const [QUOTE, COMMA, ZERO, PADDING, ZERO_BITS, CLOSING] = [0x22, 0x2c, 0x30, 0x3d, 0x41, 0x5d];
@@ -22,7 +22,7 @@ const [QUOTE, COMMA, ZERO, PADDING, ZERO_BITS, CLOSING] = [0x22, 0x2c, 0x30, 0x3
 const text = Buffer.allocUnsafeSlow(PIECE_BYTES + 3 * LOOKAHEAD);
 const view = new DataView(text.buffer);
 
-/** Text of at least eight bytes. It is compared eight at a time as doubles, since no ASCII reads as NaN. */
+/** Builds a matcher for text of 8 bytes or more. It compares 8 at a time as doubles, since no ASCII reads as NaN. */
 function literal(expected: string): (at: number) => number {
   const bytes = Buffer.from(expected);
   const last = bytes.length - 8;
@@ -54,14 +54,14 @@ export class EnvelopeReader {
   private page!: PageBuilder;
   private count = 0;
   private part: 'start' | 'message' | 'payload' | 'headersStart' | 'headers' | 'end' | 'done' = 'start';
-  /** What the last piece left unread. */
+  /** This buffer holds what the last piece left unread. */
   private readonly rest = Buffer.allocUnsafe(LOOKAHEAD);
   private restBytes = 0;
-  /** Of the payload that is being read. */
+  /** The current payload has this much base64 left to read. */
   private base64Left = 0;
   private padding = 0;
   private headersCloser = CLOSING;
-  /** Base64 that waits at the start of `text`. */
+  /** This much base64 waits at the start of `text`. */
   private base64Length = 0;
   private decodedBytes = 0;
 

@@ -1,4 +1,4 @@
-// What the statuses of Iggy's HTTP API mean.
+// This module says what the statuses of Iggy's HTTP API mean.
 import type { Reply } from '../../runtime/http.ts';
 import { type Advice, Refusal, type RefusalKind, UnexpectedAnswer } from '../transport.ts';
 import { errorCode } from './replies.ts';
@@ -21,11 +21,11 @@ const REFUSALS = new Map<number | string, RefusalKind>([
   ['topic_name_already_exists', 'exists'],
   ['unsupported_option_key', 'unknownOption'],
 ]);
-/** Iggy gives these the status 400: failures of its disks and shards, and a topic that is being changed. */
+/** Iggy gives the status 400 to failures of its disks and shards, and to a topic that is being changed. */
 const TRANSIENT_CODES =
   /^(cannot_|shard_|transient_|lifecycle_busy|history_unavailable|not_primary|request_too_old)/;
 
-/** `user` says who asked, in words. A login has none, and no Refusal. */
+/** `user` names who asked. A login has no user yet, so Iggy's answer to it is not taken for a Refusal. */
 export function failureOf({ status, body }: Reply, user?: string): Refusal | UnexpectedAnswer {
   if (status === 413) return new Refusal('tooLarge');
   const code = errorCode(body);

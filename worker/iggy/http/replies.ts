@@ -1,4 +1,4 @@
-// The replies of Iggy's HTTP API. Only the fields that Sluice cannot work without are required.
+// These schemas read the replies of Iggy's HTTP API. They require only the fields that Sluice cannot do without.
 import { z } from 'zod';
 import type { MessageMark, PartitionName, TopicInfo } from '../client.ts';
 import { Page } from '../page.ts';
@@ -29,7 +29,7 @@ const errorReply = z.object({ code: z.string().regex(/^\w{1,80}$/), id: unsigned
 
 const SIZE = /^([\d.]+) ?([KMGTP]?)(i?)B$/i;
 
-/** Iggy writes a size as text, such as `3.195 KB`. Zero if it cannot be read. */
+/** Iggy writes a size as text, such as `3.195 KB`. A size that cannot be read counts as zero. */
 function bytesOf(size: unknown): number {
   const [, amount = size, prefix, binary] = SIZE.exec(String(size)) ?? [];
   const power = prefix ? 'KMGTP'.indexOf(prefix.toUpperCase()) + 1 : 0;
@@ -110,7 +110,7 @@ export function readAnyPoll(body: Buffer, source: PartitionName): Page {
   );
 }
 
-/** From the start of the reply to a poll. Undefined if it is not there. */
+/** Finds the first message's mark in the start of the reply to a poll, if it is there. */
 export function firstMark(start: string): MessageMark | undefined {
   const header = /"messages":\[\{"header":(\{[^{}]*\})/.exec(start)?.[1];
   return header === undefined ? undefined : read(mark, header);
@@ -131,7 +131,7 @@ export function read<Value>(schema: z.ZodType<Value>, body: Buffer | string): Va
   return data;
 }
 
-/** Iggy's name for an error, such as `invalid_offset`. Undefined if the body is not one of Iggy's errors. */
+/** Returns Iggy's name for an error, such as `invalid_offset`, or undefined if the body is not one of Iggy's errors. */
 export function errorCode(body: Buffer): string | undefined {
   try {
     return read(errorReply, body).code;

@@ -1,4 +1,4 @@
-// The paths and bodies of Iggy's HTTP API.
+// These functions write the paths and bodies of Iggy's HTTP API.
 import type { TopicName } from '../../../crds/names.ts';
 import {
   IggyError,
@@ -11,7 +11,7 @@ import { formatHeaders } from '../headers.ts';
 import { UNLIMITED } from '../transport.ts';
 import { quoted } from '../explain.ts';
 
-/** Iggy would take such a name for an id, and so use some other stream, topic or consumer. */
+/** Iggy would take a name of only digits for an id, and so use some other stream, topic or consumer. */
 function checked(name: string): string {
   if (/^\+?\d+$/.test(name) && Number(name) < 2 ** 32) {
     throw new IggyError(
@@ -56,7 +56,7 @@ export function pollPath(
 }
 
 export function topicBody(name: string, topic: NewTopic, more: Record<string, string>): string {
-  // 0.8 reads the limits only from beside the name, and 0.10 only from the options.
+  // Iggy 0.8 reads the limits only from beside the name, and 0.10 only from the options.
   const message_expiry = topic.expiryMicros === undefined ? 'none' : `${topic.expiryMicros}us`;
   const options = { ...more, message_expiry, max_topic_size: 'unlimited' };
   return (

@@ -5,7 +5,7 @@ import { describeUser, explainFailure, LOG_IN, refusedLogin } from '../explain.t
 import { ADVICE, failureOf } from './explain.ts';
 import { errorCode, loginReply, read } from './replies.ts';
 
-/** The share of a token's life after which it is replaced. */
+/** A token is replaced after this share of its life. */
 const RENEW_AT = 0.9;
 const REFUSED_CREDENTIALS = /credentials|password|username|token|user_inactive|resource_not_found/;
 
@@ -33,7 +33,7 @@ export class Session {
     try {
       const headers = { authorization: `Bearer ${login.token}` };
       const reply = await this.endpoint.request({ ...request, headers });
-      // 202 is a send that was queued with no promise.
+      // Status 202 is no success, since it means that a send was only queued.
       if (reply.status === 200 || reply.status === 201 || reply.status === 204) return reply;
       throw failureOf(reply, login.user);
     } catch (error) {
@@ -78,7 +78,7 @@ export class Session {
     return {
       token: access_token.token,
       user: describeUser(credentials, user_id),
-      // A token that looks expired on arrival means that the clocks differ. A 401 then tells when it is.
+      // A token that looks expired on arrival means that the clocks differ. A 401 then shows when it expires.
       renewAt: life > 0 ? Date.now() + life * RENEW_AT : Infinity,
     };
   }

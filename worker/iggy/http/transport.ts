@@ -1,4 +1,4 @@
-// Iggy's HTTP API, from 0.8 to 0.10.
+// This transport speaks Iggy's HTTP API, from 0.8 to 0.10.
 import type { TopicName } from '../../../crds/names.ts';
 import { type Reply, ReplyTooLarge, type Request } from '../../runtime/http.ts';
 import { release } from '../../runtime/release.ts';
@@ -12,15 +12,15 @@ import { firstMark, offsetReply, read, readAnyPoll, topicNamesReply, topicReply 
 import { encoded, offsetBody, pollPath, sendBody, streamPath, topicBody, topicPath } from './requests.ts';
 import { isCutUpload, Session } from './session.ts';
 
-/** The server takes 32 for each login, and still counts a write that has timed out here. */
+/** The server takes 32 writes for each login, and still counts a write that has timed out here. */
 const MAX_WRITES_IN_FLIGHT = 16;
-/** The server takes 64 for each user, whom other workers may share. */
+/** The server takes 64 long polls for each user, whom other workers may share. */
 const MAX_WAITS = 32;
-/** Shorter than proxies wait for a reply. */
+/** A long poll ends sooner than proxies give up on a reply. */
 const WAIT_MS = 10_000;
-/** How long a quicker way of polling is left alone after it has failed. */
+/** A quicker way of polling is not tried for this long after it has failed. */
 const PAUSE_MS = 30_000;
-/** The default of the server's http.max_request_size. */
+/** This is the default of the server's http.max_request_size. */
 const USUAL_REQUEST_LIMIT = 2_000_000;
 /** Up to this size, reading a reply to its end is cheaper than a new connection. */
 const SMALL_REPLY_BYTES = 256 * 1024;
@@ -32,7 +32,7 @@ export class HttpTransport implements Transport {
   private readonly writes = new Semaphore(MAX_WRITES_IN_FLIGHT);
   /** An idle worker gets the same answer again and again, and reading it would be most of its work. */
   private readonly lastTopics = new Map<string, { body: Buffer; topic: iggy.TopicInfo }>();
-  /** As the last topic that was read tells, so that an upgrade is noticed. */
+  /** Each read of a topic sets this again, so that an upgrade of the server is noticed. */
   private hasDeferredPolls: boolean | undefined;
   private readonly pausedUntil = { waiting: 0, bounding: 0, streaming: 0 };
   private waits = 0;
@@ -113,7 +113,7 @@ export class HttpTransport implements Transport {
   }
 
   async send(target: iggy.PartitionName, messages: readonly iggy.OutgoingMessage[]): Promise<void> {
-    // As a string it would wait on the heap for a full collection, and so would many after it.
+    // As a string, the body would wait on the heap for a full collection, and so would many after it.
     const body = Buffer.from(sendBody(target, messages));
     try {
       await this.write('POST', `${topicPath(target)}/messages`, body, 'avoid');

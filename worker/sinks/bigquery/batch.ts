@@ -1,4 +1,3 @@
-// What the two row formats, Arrow and Protobuf, have in common.
 import { createHash } from 'node:crypto';
 import type { Batch } from '../../rows/store.ts';
 import type { Rows } from './write/append-request.ts';

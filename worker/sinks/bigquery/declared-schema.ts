@@ -1,4 +1,4 @@
-// Compares a table with spec.bigquery.schema, and works out the changes that lose nothing.
+// These functions compare a table with spec.bigquery.schema, and work out the changes that lose nothing.
 import type { ChangesSpec } from '../../../crds/changes.ts';
 import { millis } from '../../../crds/fields.ts';
 import type { RowsSpec } from '../../../crds/rows.ts';
@@ -10,9 +10,9 @@ import { METADATA_KINDS, metadataNames } from '../../rows/scan/metadata.ts';
 import { constraintsOf } from './primary-key.ts';
 
 interface Declaration {
-  /** What a table that exists must come to have. */
+  /** A table that exists already must come to have this schema. */
   readonly schema: DeclaredSchema;
-  /** The body of tables.insert. */
+  /** The definition is the body of tables.insert. */
   readonly definition: object;
 }
 
@@ -128,7 +128,7 @@ export function describeLayout({
   };
 }
 
-/** The differences that Sluice does not fix by itself. Only what is declared counts. */
+/** Lists the differences that Sluice does not fix by itself. Only what is declared counts. */
 export function differences(schema: DeclaredSchema, actual: Table): string[] {
   const declared = tableResource.parse(tableDefinition(schema));
   const found = describeLayout(actual);
@@ -146,7 +146,7 @@ export function differences(schema: DeclaredSchema, actual: Table): string[] {
   return [...columnDifferences(declared.schema.fields, actual.schema.fields, ''), ...layout];
 }
 
-/** The fields after the next patch. BigQuery adds no column together with its default, so that takes a second one. */
+/** Returns the fields after the next patch. BigQuery adds no column with its default, so that takes a second patch. */
 export function grownFields(declared: readonly DeclaredField[], actual: readonly ApiField[]): ApiField[] {
   const kept = actual.map((field) => {
     const wanted = byName(declared, field.name);
@@ -162,7 +162,7 @@ export function grownFields(declared: readonly DeclaredField[], actual: readonly
   return [...kept, ...added.map((field) => toApiField({ ...field, defaultValueExpression: undefined }))];
 }
 
-/** The body of the tables.patch that adds inferred columns. It also sets the key, once the table has the key's columns. */
+/** Builds the tables.patch that adds inferred columns. It also sets the key, once the table has the key's columns. */
 export function columnsPatch(
   table: Table | ApiTable,
   columns: readonly NewColumn[],
@@ -173,7 +173,7 @@ export function columnsPatch(
   return { schema: { fields }, ...(!hasKey && constraintsOf(key, fields)) };
 }
 
-/** The body of the next tables.patch, for a table that has no `differences`. Undefined if it has all that is declared. */
+/** Builds the next tables.patch for a table without `differences`, or returns undefined if nothing is lacking. */
 export function nextPatch(schema: DeclaredSchema, table: ApiTable): object | undefined {
   const { description, requirePartitionFilter, labels } = schema;
   const expirationMs = expirationOf(schema)?.toString();

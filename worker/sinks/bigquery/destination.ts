@@ -1,4 +1,4 @@
-// BigQuery as the engine sees it.
+// This destination joins the row pipeline to BigQuery's write path, and flushes streams for the engine.
 import { mayBeCalled, type NamedTable, namedTables } from '../../../crds/bigquery-tables.ts';
 import { timerMillis } from '../../../crds/fields.ts';
 import type { BigQuerySink } from '../../../crds/resources.ts';

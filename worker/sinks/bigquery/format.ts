@@ -1,5 +1,5 @@
-// Refuses the rows that BigQuery would refuse or lose, and writes the others as Arrow or, where that is wasteful or
-// unsure, as Protobuf. The change is made once and for good, since each writer schema costs a connection.
+// This format refuses the rows that BigQuery would refuse or lose. It writes the others as Arrow, and switches to
+// Protobuf if Arrow is wasteful or unsafe. It never switches back, since each writer schema costs a connection.
 import type { Table } from '../../google/table.ts';
 import { type Field, secondsOf, State, stateOf } from '../../rows/cells/field.ts';
 import { check, Refusal } from '../../rows/cells/refusal.ts';
@@ -25,7 +25,7 @@ export class BigQueryFormat implements Format<RowsBatch> {
   private readonly requiredWithDefaults: readonly Field[];
   private readonly arrow: ArrowFormat;
   private protobuf: ProtobufFormat | undefined;
-  /** It is worked out once for each pass. */
+  /** The window is worked out once for each pass. */
   private window: PartitionWindow | undefined;
 
   constructor(root: Field, table: Table, maxBytes: number, first: RowsBatch['format']) {

@@ -1,4 +1,4 @@
-// A BigQuery table in the pipeline's terms.
+// This module describes a BigQuery table to the row pipeline.
 import { z } from 'zod';
 import type { BigQuerySink } from '../../../crds/resources.ts';
 import {
@@ -21,7 +21,7 @@ import { addColumn, unknownFieldRemedy } from './sql.ts';
 
 type Spec = BigQuerySink['spec'];
 
-/** Around the schema and the rows, apart from the table's name: field tags, the stream's id, the offset. */
+/** Field tags, the stream's id and the offset take at most this much of a request. */
 const REQUEST_OVERHEAD_BYTES = 288;
 
 export function layoutOf(
@@ -78,7 +78,7 @@ export function layoutOf(
 
 const wholeTable = tableResource.extend({ tableReference: tableReference.optional() });
 
-/** For a list of fields, a schema or a whole table resource. */
+/** The document may be a list of fields, a schema or a whole table resource. */
 export function tableParser(document: unknown): z.ZodType<z.output<typeof wholeTable>> {
   if (Array.isArray(document))
     return z.array(column).transform((fields) => ({ type: 'TABLE', schema: { fields } }));
@@ -88,7 +88,7 @@ export function tableParser(document: unknown): z.ZodType<z.output<typeof wholeT
     : wholeTable;
 }
 
-/** A file describes one table. Where only the routes have keys, it is taken for that of the first. */
+/** A file describes one table. If only the routes have keys, the table gets the first route's key. */
 function changesOfOneTable({ changes, routing }: Spec['bigquery']): Spec['bigquery']['changes'] {
   return changes && { ...changes, key: changes.key ?? routing?.routes.find(({ key }) => key)?.key };
 }

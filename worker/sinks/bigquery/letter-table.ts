@@ -1,9 +1,9 @@
-// Lists a sink's dead letters in a table. They are JSON messages in a topic, so a second, small sink does that.
+// A sink's dead letters are JSON messages in a topic, so a second, small sink lists them in rejected.table.
 import { consumerName, deadLetterTopic, letterTableReader } from '../../../crds/names.ts';
 import { type BigQuerySink, bigQuerySinkSpec } from '../../../crds/resources.ts';
 import type { Worker } from '../../worker.ts';
 
-/** Each column, its type, and the key of a letter that fills it. */
+/** Each entry has a column, its type, and the key of a dead letter that fills it. */
 const COLUMNS = [
   ['rejected_at', 'TIMESTAMP', 'rejectedAt'],
   ['cause', 'STRING', 'cause'],
@@ -68,7 +68,7 @@ export function letterTableSink(sink: BigQuerySink): BigQuerySink {
   return { ...sink, spec };
 }
 
-/** The errors of `letterSink` hold no message of the sink, so they are warnings. The sink reports on the topic itself. */
+/** Errors of `letterSink` block none of the sink's messages, so they are warnings. The sink reports a missing topic. */
 export function withLetterTable(sink: Worker, letterSink: Worker): Worker {
   return {
     metrics: sink.metrics,

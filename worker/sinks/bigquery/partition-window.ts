@@ -1,10 +1,10 @@
-// The values that a table's time partition column can take. BigQuery may refuse a whole request for one row outside
-// its window without naming the row, and it accepts a row for an expired partition and then deletes it.
+// A time partition column takes only values in a window. BigQuery may refuse a whole request for one row outside its
+// window without naming the row, and it accepts a row for an expired partition and then deletes it.
 import type { Table } from '../../google/table.ts';
 
 type Partitioning = NonNullable<Table['timePartitioning']>;
 
-/** How much of an RFC 3339 time names its partition. */
+/** This many characters of an RFC 3339 time name its partition. */
 const PARTITION_DIGITS: Partial<Record<string, number>> = { YEAR: 4, MONTH: 7, DAY: 10, HOUR: 13 };
 const START = '0000-01-01T00:00:00Z';
 

@@ -1,4 +1,4 @@
-// What the worker would do to a BigQuery table, and whether it may.
+// A preview shows what the worker would do to a BigQuery table, and whether it has the permissions.
 import type { BigQuerySink } from '../../../crds/resources.ts';
 import { permissionDenied, type TablePermission } from '../../google/access.ts';
 import { openRest, type RestClient } from '../../google/rest.ts';
@@ -22,7 +22,7 @@ const IN_MEMORY: TableChanges = {
   patch: async (read, body) => ({ ...read, ...body }),
 };
 
-/** Defaults, descriptions and policy tags, each with its column. */
+/** Lists defaults, descriptions and policy tags, each with its column. */
 function columnSettings(fields: readonly ApiField[] = [], prefix = ''): string[] {
   return fields.flatMap((field) => [
     ...['defaultValueExpression', 'description', 'policyTags'].flatMap((key) =>

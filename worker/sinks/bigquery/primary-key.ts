@@ -1,4 +1,4 @@
-// The primary key of a table that follows changes, and the two columns by which BigQuery knows a change.
+// A table that follows changes needs a primary key, and two pseudocolumns by which BigQuery knows a change.
 import type { ChangesSpec } from '../../../crds/changes.ts';
 import { byName, type Table, type TableName } from '../../google/table.ts';
 import { foldCase } from '../../rows/cells/field.ts';
@@ -8,7 +8,7 @@ import { addPrimaryKey } from './sql.ts';
 
 const KEY_TYPES = 'INT64 NUMERIC BIGNUMERIC BOOL STRING BYTES DATE DATETIME TIMESTAMP'.split(' ');
 
-/** They are fields of the writer schema, and not of the table. */
+/** These columns are fields of the writer schema, and not of the table. */
 export const CHANGE_COLUMNS: readonly Column[] = [CHANGE_TYPE, CHANGE_SEQUENCE].map((name) => ({
   name,
   kind: 'text',
@@ -17,7 +17,7 @@ export const CHANGE_COLUMNS: readonly Column[] = [CHANGE_TYPE, CHANGE_SEQUENCE].
   problems: [],
 }));
 
-/** For the body of tables.insert or tables.patch. It is empty until the table has all of the key's columns. */
+/** Builds the key for tables.insert or tables.patch. The result is empty until the table has all of its columns. */
 export function constraintsOf(
   key: readonly string[] | undefined,
   fields: readonly { readonly name: string }[],

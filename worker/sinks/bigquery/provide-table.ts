@@ -1,4 +1,4 @@
-// Reads a table and, where the spec declares a schema, first creates it or adds what it lacks.
+// These functions read a table. If the spec declares a schema, they first create the table or add what it lacks.
 import { isDeepStrictEqual } from 'node:util';
 import type { BigQuerySink } from '../../../crds/resources.ts';
 import type { RestClient } from '../../google/rest.ts';
@@ -11,7 +11,7 @@ import { columnsPatch, declare, differences, nextPatch } from './declared-schema
 
 type Spec = BigQuerySink['spec'];
 
-/** One for new columns, and one for their defaults. */
+/** One patch adds new columns, and a second one sets their defaults. */
 const MAX_PATCHES = 2;
 /** BigQuery takes 5 updates of a table in 10 s, and 50 of a partitioned one. */
 const GAP_BETWEEN_UPDATES_MS = { plain: 2100, partitioned: 250 };
@@ -30,7 +30,7 @@ export function findTable(rest: RestClient, name: TableName, spec: Spec): Promis
   return spec.bigquery.schema ? getTable(rest, name, 'dataset') : readTable(rest, name);
 }
 
-/** The calls that change a table. The worker sends them to BigQuery, and `sluice plan` makes them in memory. */
+/** The worker sends these changes to BigQuery, and `sluice plan` makes them in memory. */
 export interface TableChanges {
   insert(definition: object): Promise<ApiTable>;
   patch(read: ApiTable, body: object): Promise<ApiTable>;
@@ -57,13 +57,13 @@ export async function provideTable(
   }
 }
 
-/** The time until the table may be updated again. All workers read the same time of its last change, and so share one pace. */
+/** Returns the time until the next update. All workers read the same time of the last one, and so share one pace. */
 export function updateWaitMs({ lastModifiedTime, timePartitioning, rangePartitioning }: ApiTable): number {
   const gap = GAP_BETWEEN_UPDATES_MS[(timePartitioning ?? rangePartitioning) ? 'partitioned' : 'plain'];
   return Math.max(0, Math.min(gap, Number(lastModifiedTime ?? 0) + gap - Date.now()));
 }
 
-/** It does nothing to a table that is no longer `known`, since another worker may have added the same columns. */
+/** Leaves a table alone if it is no longer as `known`, since another worker may have added the same columns. */
 export async function addColumns(
   rest: RestClient,
   name: TableName,

@@ -1,4 +1,3 @@
-// The writer of each table that a spec names.
 import {
   forTopic,
   isPerTopic,

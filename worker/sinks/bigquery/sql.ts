@@ -1,4 +1,4 @@
-// The statements that Sluice suggests. People paste them into a console, and a name may come from a message.
+// People paste these suggested statements into a console, and a name may come from a message, so all are quoted.
 import type { UnknownField } from '../../rows/scan/unknown-fields.ts';
 import type { NewColumn } from '../../rows/evolve/columns.ts';
 import { newColumnName, PROTOBUF_NUMBER } from '../../rows/scan/names.ts';

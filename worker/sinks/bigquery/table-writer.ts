@@ -1,4 +1,4 @@
-// One BigQuery table as the pipeline sees it: reads it, sends its rows, and says what the answers mean.
+// A TableWriter reads one BigQuery table, sends its rows, and turns the answers into outcomes.
 import type { BigQuerySink } from '../../../crds/resources.ts';
 import type { Outcome } from '../../engine/destination.ts';
 import type { RestClient } from '../../google/rest.ts';

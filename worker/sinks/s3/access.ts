@@ -1,4 +1,4 @@
-// What the mounted Secrets say at this moment about reaching the store.
+// The access key and the certificate authority are read from the mounted Secrets for every request.
 import type { S3Spec } from '../../../crds/s3.ts';
 import { Fault } from '../../runtime/fault.ts';
 import { missingKeys, type Mounts, readKey } from '../../runtime/mounts.ts';
@@ -10,7 +10,7 @@ interface AccessKey {
 }
 
 export interface Access {
-  /** Undefined for the SDK's default chain. */
+  /** Without a key, the SDK uses its default chain. */
   readonly key: AccessKey | undefined;
   readonly ca: Buffer | undefined;
 }

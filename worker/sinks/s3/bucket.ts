@@ -1,4 +1,4 @@
-// The requests that the sink makes. Each is one attempt, and fails with a Fault.
+// A Bucket makes the sink's requests. Each is one attempt, and fails with a Fault.
 import { createHash } from 'node:crypto';
 import { Agent } from 'node:https';
 import { Readable } from 'node:stream';
@@ -27,14 +27,14 @@ export interface NewObject {
   readonly body: Buffer | Spool;
   readonly contentType: string;
   readonly metadata: ObjectMetadata;
-  /** Whether the store is asked to keep an object that has the key already. */
+  /** A conditional write asks the store to keep an object that has the key already. */
   readonly conditional: boolean;
 }
 
 /** An upload is given a second for each megabyte, on top of retry.requestTimeout. */
 const BYTES_A_MILLISECOND = 1000;
 
-/** What the clients of S3 and of STS have in common. */
+/** Returns the settings that the clients of S3 and of STS share. */
 function connection(
   region: string,
   endpoint: string | undefined,
@@ -48,7 +48,7 @@ function connection(
   return {
     region,
     ...(endpoint && { endpoint }),
-    // The SDK adds notes of its own to the object.
+    // The key is copied, since the SDK adds properties of its own to the object.
     ...(key && { credentials: { ...key } }),
     maxAttempts: 1,
     requestHandler: {
@@ -110,7 +110,7 @@ export class Bucket {
   private readonly retry: RetrySpec;
   private readonly mounts: Mounts;
   private current: { access: Access; client: S3Client } | undefined;
-  /** A bucket with Object Lock demands it. Others are spared the cost, since the signature covers the body. */
+  /** A bucket with Object Lock demands Content-MD5. Others are spared the cost, since the signature covers the body. */
   private withMd5 = false;
 
   constructor(s3: S3Spec, retry: RetrySpec, mounts: Mounts) {
@@ -161,7 +161,7 @@ export class Bucket {
     throw new Fault('WriteRefused', message);
   }
 
-  /** Undefined if there is no such object. Amazon S3 denies the request instead, to those who may not list the bucket. */
+  /** Returns undefined if there is no such object. Amazon S3 denies that request to those who may not list the bucket. */
   async metadataOf(key: string, abortSignal: AbortSignal): Promise<ObjectMetadata | undefined> {
     const client = await this.client();
     try {
@@ -185,7 +185,7 @@ export class Bucket {
     }
   }
 
-  /** A new one whenever the Secrets have changed. */
+  /** Makes a new client whenever the Secrets have changed. */
   private async client(): Promise<S3Client> {
     const access = await readAccess(this.s3, this.mounts);
     if (!this.current || !isDeepStrictEqual(access, this.current.access)) {
@@ -195,7 +195,7 @@ export class Bucket {
       this.current = { access, client: new S3Client(config) };
     }
     const { client } = this.current;
-    // Asked for by themselves, so that a refusal by STS is not taken for one by the bucket.
+    // The credentials are fetched first, so that a refusal by STS is not taken for one by the bucket.
     await client.config
       .credentials()
       .catch((error: unknown) => Promise.reject(noCredentials(error, this.s3)));

@@ -1,5 +1,6 @@
-// What a checkpoint says of the object that is about to be written. Its writer may still be alive, so a successor that
-// does not find the object writes to the same key, and the store's conditional write decides between the two of them.
+// A claim is a checkpoint's record of the object that is about to be written. Its writer may still be alive, so a
+// successor that does not find the object writes to the same key, and the store's conditional write decides between the
+// two of them.
 import { z } from 'zod';
 import { s3Spec } from '../../../crds/s3.ts';
 import type { FileOutcome } from '../../engine/files/store.ts';
@@ -9,7 +10,7 @@ const place = z.object({ bucket: z.string(), key: z.string() });
 
 /** The successor writes the same messages in the same form, whatever its own spec says. */
 const recordsClaim = place.extend({
-  /** The partition, the offsets of both ends, and the server time of the first. */
+  /** These fields are the partition, the offsets of both ends, and the server time of the first message. */
   source: z.string(),
   from: z.int(),
   through: z.int(),
@@ -36,7 +37,7 @@ export function readClaim(text: string): Claim {
   return claim.parse(JSON.parse(text));
 }
 
-/** By the metadata of the object that has the claimed key. Undefined if Sluice did not write it. */
+/** Judges the object that has the claimed key by its metadata. Returns undefined if Sluice did not write it. */
 export function outcomeOf(claimed: Claim, metadata: ObjectMetadata): FileOutcome | undefined {
   if ('empty' in claimed) {
     const rows = rowsIn(metadata);

@@ -1,4 +1,4 @@
-// S3 as the engine sees it. Only Parquet rejects messages: in JSON, whatever is not JSON is stored as text or base64.
+// Of the S3 formats only Parquet rejects messages. In JSON, a payload that is not JSON is stored as text or base64.
 import { millis } from '../../../crds/fields.ts';
 import type { ResourceOf } from '../../../crds/resources.ts';
 import type { Destination, Routed, Slice } from '../../engine/destination.ts';

@@ -1,4 +1,4 @@
-// From the SDK's errors to faults that say what to do.
+// This module turns the SDK's errors into faults that say what to do.
 import type { S3Spec } from '../../../crds/s3.ts';
 import { Fault } from '../../runtime/fault.ts';
 

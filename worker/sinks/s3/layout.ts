@@ -1,5 +1,5 @@
-// Which messages may share an object, what it is called, and how it says where it ends. A worker recognises the
-// work of an earlier one by these, whatever its release, so they never change.
+// This module decides which messages share an object, its key, and its metadata. A worker recognises the work of an
+// earlier one by these, whatever its release, so they never change.
 import { createHash, randomBytes } from 'node:crypto';
 import type { ResourceOf } from '../../../crds/resources.ts';
 import { compressionOf, type PLACEHOLDERS, type S3Spec } from '../../../crds/s3.ts';
@@ -10,7 +10,7 @@ import type { Message } from '../../iggy/client.ts';
 
 export type ObjectMetadata = Record<string, string>;
 
-/** What an object's name says of its first message. */
+/** An object's name says this much about its first message. */
 export type Origin = Pick<Message, 'source' | 'offset' | 'timestamp'>;
 
 const FORMAT_VERSION = '1';
@@ -36,7 +36,7 @@ export function metadataFor({ offset, timestamp, id }: Mark): ObjectMetadata {
   };
 }
 
-/** Undefined unless `metadataFor` made it. */
+/** Returns undefined unless `metadataFor` made the metadata. */
 export function lastMessageIn(metadata: ObjectMetadata): Mark | undefined {
   if (metadata['sluice-format'] !== FORMAT_VERSION) return undefined;
   return storedMark.safeParse({
@@ -50,7 +50,7 @@ export function parquetMetadata(rows: number): ObjectMetadata {
   return { 'sluice-format': PARQUET_VERSION, 'sluice-rows': String(rows) };
 }
 
-/** Undefined unless `parquetMetadata` made it. */
+/** Returns undefined unless `parquetMetadata` made the metadata. */
 export function rowsIn({
   'sluice-format': version,
   'sluice-rows': rows = '',
@@ -58,7 +58,7 @@ export function rowsIn({
   return version === PARQUET_VERSION && /^\d+$/.test(rows) ? Number(rows) : undefined;
 }
 
-/** Throws a Fault. */
+/** Throws a Fault if the key is too long. */
 function joinKey(...paths: string[]): string {
   const key = paths.flatMap((path) => path.split('/').filter(Boolean)).join('/');
   if (Buffer.byteLength(key) <= MAX_KEY_BYTES) return key;
@@ -72,7 +72,7 @@ function hashOf(...names: string[]): string {
   return createHash('sha256').update(JSON.stringify(names)).digest('hex').slice(0, 16);
 }
 
-/** Each worker has its own. Query engines pass over a name that begins with an underscore. */
+/** Each worker has its own probe. Query engines skip a name that begins with an underscore. */
 export function probeKey({ prefix }: Pick<S3Spec, 'prefix'>, consumer: string, shard: number): string {
   return joinKey(prefix, `_sluice/${hashOf(consumer)}-${shard}/_sluice-probe`);
 }
@@ -103,15 +103,15 @@ function folderOf(template: string, { source, timestamp }: Origin, millis: numbe
   );
 }
 
-/** How many seconds one folder covers, if folders go by time at all. */
+/** Returns how many seconds one folder covers, if folders go by time at all. */
 export function folderSeconds({ pathTemplate }: S3Spec): number | undefined {
   if (pathTemplate.includes('{hour}')) return HOUR_SECONDS;
   return pathTemplate.includes('{date}') ? 24 * HOUR_SECONDS : undefined;
 }
 
 /**
- * How many of the first messages can be one JSON or raw object with `previous`. Offsets and times only rise within it,
- * so that its last message tells of any other whether the object holds it.
+ * Counts the first messages that can share a JSON or raw object with `previous`. Offsets and times only rise within an
+ * object, so its last message shows whether it holds any other.
  */
 export function leadingRun({ page, indexes }: Slice, s3: S3Spec, previous?: Mark): number {
   const span = (folderSeconds(s3) ?? Infinity) * 1e6;
@@ -152,15 +152,15 @@ function keyOf(
 }
 
 /**
- * Of a JSON or raw object. Give `last` where a write may replace an object: a name then stands for the same messages
- * whoever writes it, and however late. Throws a Fault.
+ * Names a JSON or raw object, or throws a Fault. Give `last` where a write may replace an object: a name then stands
+ * for the same messages whoever writes it, and however late.
  */
 export function objectKey(s3: S3Spec, consumer: string, first: Origin, last?: Origin): string {
   const ending = last ? [last.offset, last.timestamp] : [];
   return keyOf(s3, consumer, first, Number(first.timestamp / 1000n), ending);
 }
 
-/** No two are the same, since only a checkpoint says which messages such an object holds. Throws a Fault. */
+/** Returns a unique key, since only a checkpoint says which messages a Parquet object holds. Throws a Fault. */
 export function parquetKey(s3: S3Spec, consumer: string, first: Origin, millis: number | null): string {
   return keyOf(s3, consumer, first, millis, [randomBytes(8).toString('hex')]);
 }

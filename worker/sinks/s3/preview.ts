@@ -1,4 +1,4 @@
-// What `sluice plan` can tell of a sink of Parquet without writing.
+// This preview shows what `sluice plan` can tell of a Parquet sink without writing.
 import { consumerName } from '../../../crds/names.ts';
 import type { ResourceOf } from '../../../crds/resources.ts';
 import type { Preview, Previews } from '../../rows/preview.ts';

@@ -1,4 +1,4 @@
-// Tries on an empty object all that the sink will rely on, so that no message is at stake.
+// A probe tries on an empty object all that the sink will rely on, so that no message is at stake.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { S3Spec } from '../../../crds/s3.ts';
 import type { Bucket, NewObject } from './bucket.ts';
@@ -34,7 +34,7 @@ export class Probe {
     return this.running;
   }
 
-  /** Runs it only if the last run failed, or there was none. */
+  /** Runs the probe only if its last run failed, or there was none. */
   async ensurePassed(signal: AbortSignal): Promise<void> {
     if (!this.passed) await this.run(signal);
   }
@@ -58,7 +58,7 @@ export class Probe {
       throw noExactlyOnce(s3, `does not give back the metadata that Sluice wrote with "${object.key}"`);
   }
 
-  /** Later runs only look, if they may, since a bucket with versioning keeps every write. */
+  /** Later runs only read, if they may, since a bucket with versioning keeps every write. */
   private async tryWrite(signal: AbortSignal): Promise<void> {
     const { bucket, object } = this;
     if (this.passed && (await bucket.metadataOf(object.key, signal).catch(() => undefined))) return;

@@ -1,4 +1,4 @@
-// A JSON or raw object while it grows. It holds consecutive messages, and is named after the first.
+// This draft is a growing JSON or raw object. It holds consecutive messages, and is named after the first.
 import { pipeline } from 'node:stream';
 import zlib from 'node:zlib';
 import { compressionOf, type S3Spec } from '../../../crds/s3.ts';
@@ -55,7 +55,7 @@ export class RecordsDraft implements Draft {
     const { page, indexes } = slice;
     // A sink that has changed to Parquet writes no more in the old form than was claimed.
     const through = this.claimed && this.uploader.s3.format === 'parquet' ? this.claimed.through : Infinity;
-    // The dead letters of a redrive are of any partition.
+    // A redrive mixes dead letters of any partition.
     const isOfSource = partitionKey(page.source) === partitionKey(first.source);
     const run = isOfSource
       ? Math.min(leadingRun(slice, s3, this.last), through + 1 - page.offset(indexes[0]!))

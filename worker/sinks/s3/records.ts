@@ -1,4 +1,4 @@
-// The bytes of an object, before compression. A JSON payload is copied to its place and checked there, never parsed.
+// This module writes an object's records, uncompressed. A JSON payload is copied and checked in place, never parsed.
 import { isUtf8 } from 'node:buffer';
 import { StringDecoder } from 'node:string_decoder';
 import type { S3Spec } from '../../../crds/s3.ts';
@@ -39,7 +39,7 @@ function removeBreaks(start: number, end: number, to: number): number {
   return to;
 }
 
-/** The rest of a record whose payload is not JSON. In pieces, a large one takes no memory beyond its own. */
+/** Yields the rest of a record whose payload is not JSON. It goes in pieces, so a large payload is never copied whole. */
 function* quoted(payload: Buffer, closing: string): Generator<Buffer> {
   const isText = isUtf8(payload);
   const decoder = new StringDecoder(isText ? 'utf8' : 'base64');
@@ -57,7 +57,7 @@ function* quoted(payload: Buffer, closing: string): Generator<Buffer> {
   }
 }
 
-/** The end of a large record, which bypasses OUTPUT. Each call gives the same bytes. */
+/** A Rest yields the end of a large record, which bypasses OUTPUT. Each call gives the same bytes. */
 type Rest = () => Iterable<Buffer>;
 
 /** Writes the records of one slice, one at a time. */
@@ -126,7 +126,7 @@ class JsonWriter implements RecordWriter {
     return put(this.afterTime, writeFraction((micros * 1000) | 0, to, 6));
   }
 
-  /** Undefined if the payload is not JSON. */
+  /** Returns undefined if the payload is not JSON. */
   private writeJson(from: number, until: number, to: number): number | undefined {
     if (until - from > MAX_MESSAGE_BYTES) return undefined;
     const end = copyIn(this.payloads, from, until, to);
@@ -170,12 +170,12 @@ function lengthOf(rest: Rest): number {
   return length;
 }
 
-/** What follows the last record. */
+/** The trailer follows the last record. */
 export function trailerOf({ format }: S3Spec): Buffer {
   return Buffer.from(format === 'jsonArray' ? ']' : '');
 }
 
-/** Appends as many messages as fit the object, which for an empty one is at least one. Says how many. */
+/** Appends as many messages as fit the object, and at least one to an empty object. Returns their number. */
 export function appendRecords(
   slice: Slice,
   s3: S3Spec,

@@ -10,7 +10,7 @@ import { S3Destination } from './destination.ts';
 import { probeKey } from './layout.ts';
 import { Probe } from './probe.ts';
 
-/** Throws a Fault if it is to use Node's zstd on a Node that has none. */
+/** Throws a Fault if the spec asks for zstd on a Node that has none. */
 export function createWorker(options: WorkerOptions<ResourceOf<'S3Sink'>>): Worker {
   const { resource, mounts, shard } = options;
   const { s3, retry, delivery } = resource.spec;

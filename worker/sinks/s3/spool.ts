@@ -1,4 +1,4 @@
-// A temporary file. It has no name, so the system frees it however the worker ends.
+// A spool is a temporary file. It has no name, so the system frees it however the worker ends.
 import { createHash, type Hash, randomUUID } from 'node:crypto';
 import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -27,7 +27,7 @@ export class Spool {
   private descriptor: number;
   private readonly hash: Hash | undefined;
 
-  /** `isBody` says that it will be uploaded as it is. */
+  /** `isBody` says that the spool will be uploaded as it is. */
   constructor({ isBody }: { isBody: boolean }) {
     const path = join(tmpdir(), `sluice-${randomUUID()}`);
     this.descriptor = onDisk(() => openSync(path, 'wx+', 0o600));
@@ -41,7 +41,7 @@ export class Spool {
     this.length += bytes.length;
   }
 
-  /** Fills the buffer. */
+  /** Fills the whole buffer, or throws. */
   read<Bytes extends Uint8Array>(position: number, buffer: Bytes): Bytes {
     const count = onDisk(() => readSync(this.descriptor, buffer, 0, buffer.length, position));
     if (count < buffer.length) throw new Error('A temporary file ends early.');
@@ -59,7 +59,7 @@ export class Spool {
     }
   }
 
-  /** Only a body has a hash. It is in hex. */
+  /** Returns the hash in hex. Only a body has one. */
   sha256(): string {
     return this.hash!.copy().digest('hex');
   }
@@ -71,7 +71,7 @@ export class Spool {
   }
 }
 
-/** A body that holds what the source gives. */
+/** Writes all that the source yields into a new body. */
 export async function spoolOf(
   source: AsyncIterable<Uint8Array>,
   onWritten?: (chunk: Uint8Array) => void,

@@ -1,4 +1,4 @@
-// Writes objects, each in one request, and finds out what became of those that were claimed.
+// An Uploader writes objects, each in one request, and finds out what became of those that were claimed.
 import { setMaxListeners } from 'node:events';
 import type { S3Spec } from '../../../crds/s3.ts';
 import type { File, FileOutcome } from '../../engine/files/store.ts';
@@ -17,9 +17,10 @@ export interface Store {
 }
 
 /**
- * Says whether a refusal ends the claim on a key. It does for a `random` one, which no one else writes. It does not for
- * a `shared` one, to which another worker's request may be on its way. An `older` one is shared and from an earlier
- * spec, which may have been changed because of the refusal: its claim ends if the probe passes before and after.
+ * The kind of a key says whether a refusal ends the claim on a key. It does for a `random` one, which no one else
+ * writes. It does not for a `shared` one, to which another worker's request may be on its way. An `older` one is shared
+ * and from an earlier spec, which may have been changed because of the refusal: its claim ends if the probe passes
+ * before and after.
  */
 type KeyKind = 'random' | 'shared' | 'older';
 
@@ -35,7 +36,7 @@ export class Uploader {
   readonly exactlyOnce: boolean;
   private readonly store: Store;
   private requests = sharedController();
-  /** Whether the last upload may or may not have been stored. */
+  /** This is true if the last upload ended with an unknown outcome. */
   private isFailing = false;
 
   constructor(store: Store, s3: S3Spec, consumer: string, exactlyOnce: boolean) {
@@ -96,7 +97,7 @@ export class Uploader {
       });
       return this.judge(claim, found);
     }
-    // Amazon S3 denies a look at an object that does not exist, to those who may not list the bucket.
+    // Amazon S3 denies a read of an object that does not exist, to those who may not list the bucket.
     const found = await this.store.bucket.metadataOf(key, signal).catch((error: unknown) => {
       if (asFault(error).reason !== 'PermissionDenied') throw error;
     });
@@ -107,7 +108,7 @@ export class Uploader {
   private async create(object: NewObject, isRepeat: boolean, signal: AbortSignal): Promise<ObjectMetadata> {
     const { bucket } = this.store;
     const { key, conditional } = object;
-    // A store may hang up on the body of a write that it refuses, so a clash can look like a failure each time.
+    // A store may hang up on the body of a write that it refuses, so a conflict can look like a failure each time.
     const earlier = isRepeat && conditional && (await bucket.metadataOf(key, signal).catch(() => undefined));
     if (earlier) return earlier;
     if ((await bucket.put(object, signal)) === 'stored') return object.metadata;

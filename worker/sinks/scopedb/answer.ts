@@ -1,24 +1,24 @@
-// What an exchange with ScopeDB came to, and above all whether a request can have been stored.
+// This module reads ScopeDB's replies, and above all decides whether a request can have been stored.
 import { z } from 'zod';
 import type { Reply } from '../../runtime/http.ts';
 
 export interface Failure {
-  /** Nothing was stored, and nothing will be. */
+  /** After a definite failure nothing was stored, and nothing will be. */
   readonly definite: boolean;
-  /** Absent where no reply came. */
+  /** There is no status if no reply came. */
   readonly status?: number;
-  /** What happened, in words that never change with the attempt and never quote a row. */
+  /** The summary says what happened. It never changes with the attempt, and never quotes a row. */
   readonly summary: string;
-  /** The server's own words, which may do both. */
+  /** This is the server's own message, which may change and may quote a row. */
   readonly words?: string;
   readonly retryAfterMs?: number;
-  /** By the number of the line, if the server vouches that they are all of them. */
+  /** The errors are keyed by line number. They are given only if the server says that the list is complete. */
   readonly rowErrors?: ReadonlyMap<number, string>;
 }
 
 export type Answer = { readonly body: unknown } | { readonly failure: Failure };
 
-/** Under any other status, such a code says nothing for sure. */
+/** An error code that comes with any other status than its own proves nothing. */
 const STATUS_OF_CODE = new Map([
   ['bad_request', 400],
   ['not_found', 404],
@@ -49,7 +49,7 @@ const serverError = z.object({
 });
 const errorBody = z.union([z.object({ error: serverError }).transform(({ error }) => error), serverError]);
 
-/** Undefined if it is no JSON. A server may echo the key, which must reach no log and no dead letter. */
+/** Returns undefined unless the body is JSON. A server may echo the key, which must reach no log or dead letter. */
 function parseBody({ body }: Reply, key: string | undefined): unknown {
   try {
     return JSON.parse(body.toString(), (name, value: unknown) =>
@@ -95,7 +95,7 @@ export function readReply(reply: Reply, key: string | undefined): Answer {
   };
 }
 
-/** For a reply of 200 to a request with this many rows. */
+/** Checks that a reply of 200 counts as many rows as the request had. */
 export function countFailure(body: unknown, rows: number): Failure | undefined {
   const count = z.object({ num_rows_inserted: z.number() }).safeParse(body).data?.num_rows_inserted;
   if (count === rows) return undefined;

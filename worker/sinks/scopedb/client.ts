@@ -1,4 +1,4 @@
-// The two calls that a sink makes. Redirects are never followed, so the key goes to the endpoint alone.
+// This client reads a table and ingests rows. It follows no redirect, so the key goes to the endpoint alone.
 import { timerMillis } from '../../../crds/fields.ts';
 import type { RetrySpec } from '../../../crds/pipeline.ts';
 import type { ScopeDBSpec } from '../../../crds/scopedb.ts';
@@ -28,7 +28,7 @@ export class Client {
     });
   }
 
-  /** Throws a Fault. */
+  /** Throws a Fault if the table cannot be read. */
   async readTable(): Promise<Table> {
     const path = tablePath(this.spec);
     const answer = await this.request({ method: 'GET', path });
@@ -38,7 +38,7 @@ export class Client {
     throw explain({ definite: true, summary: 'the reply is not a table definition' }, 'read', this.spec);
   }
 
-  /** One attempt. Undefined if every row is stored. It throws only before anything is sent. */
+  /** Makes one attempt, and returns undefined if every row is stored. It throws only before anything is sent. */
   async ingest(bytes: Buffer, rows: number): Promise<Failure | undefined> {
     const path = `${tablePath(this.spec)}/ingest`;
     // A stale connection would look like a lost reply, and so make dead letters for nothing.

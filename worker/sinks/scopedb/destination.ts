@@ -1,4 +1,4 @@
-// ScopeDB as the engine sees it.
+// This destination sends the row pipeline's batches to ScopeDB, and turns the answers into outcomes.
 import type { ResourceOf } from '../../../crds/resources.ts';
 import type { Destination, Outcome } from '../../engine/destination.ts';
 import type { Message } from '../../iggy/client.ts';
@@ -14,7 +14,7 @@ import { formatTable, type Table } from './table.ts';
 
 type Spec = ResourceOf<'ScopeDBSink'>['spec'];
 
-/** Statuses that fewer or other rows may fix. 413 comes from a proxy with a lower limit than ScopeDB's. */
+/** Fewer or other rows may avoid these statuses. A 413 comes from a proxy with a lower limit than ScopeDB's. */
 const ROW_ERROR_STATUSES = [400, 413, 422];
 
 function perhapsStored({ summary, words }: Failure, count: number): Outcome {

@@ -1,4 +1,4 @@
-// Turns a failure into words for the status.
+// This module turns a failure into a Fault.
 import type { Reason } from '../../../crds/reasons.ts';
 import type { ScopeDBSpec } from '../../../crds/scopedb.ts';
 import { Fault } from '../../runtime/fault.ts';
@@ -40,7 +40,7 @@ function diagnose({ status, definite, words }: Failure, spec: ScopeDBSpec): [Rea
   return ['WriteRefused', 'The rows wait until it accepts them.'];
 }
 
-/** For a failure that no row can have caused. `messages` are those of the request. */
+/** Explains a failure that no row can have caused. `messages` are those of the request. */
 export function explain(
   failure: Failure,
   attempt: 'read' | 'write to',

@@ -1,4 +1,4 @@
-// A ScopeDB table in the pipeline's terms.
+// This module describes a ScopeDB table to the row pipeline.
 import type { ResourceOf } from '../../../crds/resources.ts';
 import type { Kind } from '../../rows/cells/field.ts';
 import type { Column, Layout, TableFile } from '../../rows/store.ts';
@@ -7,7 +7,7 @@ import { addColumn, formatTable, type Table, tableDefinition, unknownFieldRemedy
 
 type Spec = ResourceOf<'ScopeDBSink'>['spec'];
 
-/** What the scanner reads for each type. It knows no unsigned numbers or durations: the lines check those. */
+/** The scanner reads each type as this kind. It knows no unsigned numbers or durations, so lines.ts checks those. */
 const KINDS: Record<DataType, Kind> = {
   int: 'integer',
   uint: 'integer',
@@ -30,7 +30,7 @@ const TYPES = {
   bytes: ['binary'],
 };
 
-/** ScopeDB's limit, before compression. A pass ends before its limit of 200,000 rows. */
+/** ScopeDB takes this much before compression. A pass ends before it reaches ScopeDB's limit of 200,000 rows. */
 const MAX_REQUEST_BYTES = 8 * 1024 * 1024;
 
 function columnOf({ name, data_type: type, expression }: Table['columns'][number]): Column {

@@ -1,5 +1,5 @@
-// Turns records into lines of NDJSON, and refuses the values that ScopeDB's input cannot hold. Each `write` function
-// writes at `to` and returns the end, or something past `limit` if that is too near.
+// This format writes NDJSON, and refuses the values that ScopeDB's input cannot hold. Each `write` function writes at
+// `to` and returns the end, or something past `limit` if the value does not fit.
 import zlib from 'node:zlib';
 import { writeFloat, writeInteger, writeTimestamp } from '../../rows/cells/digits.ts';
 import { type Field, secondsOf, State } from '../../rows/cells/field.ts';
@@ -26,11 +26,11 @@ const LONGEST_DURATION_SECONDS = 2 ** 63 / 1e9 - 1;
 interface LineColumn {
   readonly field: Field;
   readonly type: DataType;
-  /** A comma, the name and a colon. */
+  /** The key has a comma, the name and a colon. */
   readonly key: Literal;
 }
 
-/** Checked JSON, without the white space, which may hold line breaks. */
+/** Copies valid JSON without its white space, which may hold line breaks. */
 function writeJson(start: number, end: number, to: number, limit: number): number {
   for (let at = start; ;) {
     let runEnd = at;
@@ -90,7 +90,7 @@ function writeValue(column: LineColumn, cell: number, to: number, limit: number)
   }
 }
 
-/** NULL is left out. Throws a Refusal. */
+/** Leaves NULLs out, and throws a Refusal for a value that ScopeDB cannot hold. */
 function writeLine(columns: readonly LineColumn[], record: number, start: number, limit: number): number {
   let to = start;
   for (let index = 0; index < columns.length && to < limit; index++) {

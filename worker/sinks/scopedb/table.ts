@@ -1,16 +1,16 @@
-// A table as the catalog describes it, and the statements that Sluice suggests for one.
+// This module reads a table from the catalog, and writes the statements that Sluice suggests for one.
 import { z } from 'zod';
 import type { ScopeDBSpec } from '../../../crds/scopedb.ts';
 import type { UnknownField } from '../../rows/scan/unknown-fields.ts';
 
 export type TableName = Pick<ScopeDBSpec, 'database' | 'schema' | 'table'>;
 
-/** Only what decides the rows, so that a new comment or index is no change. */
+/** The definition keeps only what decides the rows, so that a new comment or index is no change. */
 export const tableDefinition = z.object({
   columns: z.array(
     z.object({
       name: z.string(),
-      // Older servers spell it so.
+      // Older servers spell uint as u_int.
       data_type: z.string().transform((type) => (type === 'u_int' ? 'uint' : type)),
       expression: z.string().nullish(),
     }),

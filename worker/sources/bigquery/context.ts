@@ -10,11 +10,11 @@ import type { IggyClient } from '../../iggy/client.ts';
 import type { Jobs } from './jobs.ts';
 import type { QueryNames } from './names.ts';
 
-/** What the queries of one worker share. */
+/** The queries of one worker share this context. */
 export interface SourceContext {
   readonly spec: SourceSpec;
   readonly consumer: string;
-  /** When a cluster created the resource. */
+  /** A cluster created the resource at this time. */
   readonly createdAt: number | undefined;
   readonly iggy: IggyClient;
   readonly jobs: Jobs;

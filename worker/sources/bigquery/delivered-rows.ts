@@ -1,17 +1,17 @@
-// Which rows of a result the topic really holds. A crash of Iggy can lose messages that it had acknowledged, so a
-// result counts as sent only once it has been read back.
+// DeliveredRows notes which rows of a result the topic really holds. A crash of Iggy can lose messages that it had
+// acknowledged, so a result counts as sent only once it has been read back.
 import type { QueryContext } from './context.ts';
 import { rowOf } from './names.ts';
 
 const POLL = { count: 10_000, maxBytes: 1024 * 1024 };
-/** How far the worker's clock may be from BigQuery's before the search misses rows, and they are sent twice. */
+/** If the worker's clock is further than this from BigQuery's, the search misses rows, and they are sent twice. */
 const CLOCK_SKEW_MICROS = 60_000_000n;
 
 export class DeliveredRows {
   private readonly total: number;
-  /** One bit for each row. */
+  /** Each row has one bit. */
   private readonly bits: Uint8Array;
-  /** For each partition, the row before which retention has removed the result's messages. */
+  /** In each partition, retention has removed the result's messages before this row. */
   private readonly retainedFrom: number[] = [];
 
   constructor(total: number) {
@@ -56,7 +56,7 @@ export class DeliveredRows {
     return !this.has(row) && row >= (this.retainedFrom[partition] ?? 0);
   }
 
-  /** The first row at or after `from` that may be lost, or else the number of rows. */
+  /** Returns the first row at or after `from` that may be lost, or else the number of rows. */
   nextGap(from: number): number {
     let row = Math.max(from, Math.min(...this.retainedFrom));
     while (row < this.total && this.has(row)) row++;

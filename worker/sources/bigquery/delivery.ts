@@ -1,4 +1,4 @@
-// Streams a finished job's result into the topic: while one page is sent, the next is fetched.
+// A Delivery streams a finished job's result into the topic: while one page is sent, the next is fetched.
 import { crc32 } from 'node:zlib';
 import { millis } from '../../../crds/fields.ts';
 import { Fault } from '../../runtime/fault.ts';
@@ -16,9 +16,9 @@ type DeliveryOutcome = 'whole' | 'expired' | 'interrupted';
 
 interface EncodedPage {
   readonly byPartition: Map<number, RowMessage[]>;
-  /** The row after its last. */
+  /** The page ends before this row. */
   readonly end: number;
-  /** Why that row cannot be sent. */
+  /** The fault says why the row at `end` cannot be sent. */
   readonly fault: Fault | undefined;
 }
 
@@ -26,13 +26,13 @@ interface EncodedPage {
 const PAGE_BYTES = 3 * 1024 * 1024;
 const FIRST_PAGE_ROWS = 100;
 const MAX_PAGE_ROWS = 5000;
-/** What a parsed cell takes in memory, beside its text. */
+/** A parsed cell takes this much memory beside its text. */
 const CELL_BYTES = 64;
-/** Without a key, so many rows in a row go to one partition. */
+/** Without a key, this many consecutive rows go to one partition. */
 const BLOCK_ROWS = 1000;
 
 export class Delivery {
-  /** The rows before this one are in the topic. Undefined until it has found where to go on. */
+  /** The rows before this one are in the topic. It is undefined until the delivery has found where to resume. */
   rowsSent: number | undefined;
   private readonly context: QueryContext;
   private readonly store: ProgressStore;
@@ -40,7 +40,7 @@ export class Delivery {
   private senders: PartitionSender[] = [];
   private resultPrefix = '';
   private pageRows = FIRST_PAGE_ROWS;
-  /** Set once the result has been sent and read back. From then on only lost rows are sent. */
+  /** This is set once the result has been sent and read back. From then on only lost rows are sent. */
   private inTopic: DeliveredRows | undefined;
   private lostRows = 0;
 
@@ -114,7 +114,7 @@ export class Delivery {
       if (!page) return 'expired';
       const next = this.inTopic?.nextGap(page.end) ?? page.end;
       const goesOn = next < total && !page.fault;
-      // If it fails, the next turn asks again and says why.
+      // If the prefetch fails, the next turn fetches again and reports why.
       ahead = goesOn ? this.fetch(format, next).catch(() => undefined) : undefined;
       for (const [index, messages] of page.byPartition) {
         if (!(await this.senders[index]!.send(messages))) return 'interrupted';

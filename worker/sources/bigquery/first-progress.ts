@@ -1,5 +1,5 @@
-// The first progress of a query that the checkpoints do not know, or know from another spec. An unknown query
-// may have run all the same, before its checkpoints were lost.
+// This module gives the first progress of a query that the checkpoints do not know, or know from another spec. An
+// unknown query may have run all the same, before its checkpoints were lost.
 import { type QueryContext, warnOfEvent } from './context.ts';
 import type { QueryProgress } from '../../state/query-progress.ts';
 import { newestId, provideTarget } from './target.ts';
@@ -7,7 +7,7 @@ import { startOf } from './windows.ts';
 
 type FirstProgress = Omit<QueryProgress, 'revision'>;
 
-/** A little under the six months for which BigQuery remembers a job. */
+/** This is a little under the six months for which BigQuery remembers a job. */
 const JOB_MEMORY_MS = 175 * 24 * 3_600_000;
 const LOST_RUN =
   'Its checkpoints are lost. It goes on at the next time in its schedule, and does not take up a run that was under way.';
@@ -18,7 +18,7 @@ export function holdMessage({ query }: QueryContext, evidence: string): string {
   return `Its checkpoints seem lost, since ${evidence}. It waits, so that nothing is billed or sent twice unasked. To run it from its start, set rerun to any new text${from}.`;
 }
 
-/** When each edition of this definition that BigQuery remembers had its first job; 0 if another identity ran it. */
+/** Lists when each edition that BigQuery remembers had its first job, with 0 if another identity ran it. */
 async function editionTimes({ jobs, names, spec }: QueryContext, location: string): Promise<number[]> {
   const { projectId } = spec.bigquery;
   for (const times: number[] = []; ;) {
@@ -29,7 +29,7 @@ async function editionTimes({ jobs, names, spec }: QueryContext, location: strin
   }
 }
 
-/** What can tell of an earlier run when BigQuery knows no job of it. */
+/** Looks for signs of an earlier run when BigQuery knows no job of the query. */
 async function otherEvidence(context: QueryContext): Promise<string | undefined> {
   const { names, target, checkpoints, createdAt, clock } = context;
   for (const { id } of (await provideTarget(context)).partitions) {
@@ -44,7 +44,7 @@ async function otherEvidence(context: QueryContext): Promise<string | undefined>
     : undefined;
 }
 
-/** Whether the spec asks for the query to run from its start. */
+/** Tells whether the spec asks for the query to run from its start. */
 export function startsAnew({ names, query }: QueryContext, progress: QueryProgress): boolean {
   const { rerun = progress.rerun, cursor } = query;
   const start = (cursor && startOf(cursor)) ?? progress.start;
@@ -111,7 +111,7 @@ export async function firstProgress(
     warnOfEvent(context, 'CheckpointsLost', LOST_RUN);
     return fresh;
   }
-  // Where it has jobs, they are taken up again one by one, for as long as their results last.
+  // If the query has jobs, they are taken up again one by one, for as long as their results last.
   return evidence === undefined
     ? { ...fresh, edition: edition - 1, scheduledAt: 0 }
     : { ...fresh, held: holdMessage(context, evidence) };

@@ -1,4 +1,4 @@
-// What a row becomes: a message's payload, and the text that chooses its partition.
+// A format turns a row into a message's payload, and into the text that chooses its partition.
 import { isUtf8 } from 'node:buffer';
 import { stringify } from 'csv-stringify/sync';
 import { type CsvSpec, DEFAULT_CSV, type QuerySpec } from '../../../crds/source.ts';
@@ -7,12 +7,12 @@ import { Fault } from '../../runtime/fault.ts';
 import { type Cell, inexactColumns, jsonWriter, objectWriter, type Row, textWriter } from './values.ts';
 
 export interface Format {
-  /** Throws an UnsendableRow. */
+  /** Throws an UnsendableRow if the format cannot hold the row. */
   payload(row: Row): string;
   readonly key: ((row: Row) => string) | undefined;
 }
 
-/** Its message completes a sentence that begins with the row. */
+/** The message completes a sentence that begins with the row. */
 export class UnsendableRow extends Error {}
 
 type FieldWriter = (value: Cell['v']) => string | null;

@@ -1,4 +1,4 @@
-// One job of a query, from the record that claims its id to the record that says what came of it.
+// A JobRun takes one job of a query from the record that claims its id to the record of its outcome.
 import { randomBytes } from 'node:crypto';
 import { millis } from '../../../crds/fields.ts';
 import { EVENT_MS } from '../../status/problems.ts';
@@ -48,7 +48,7 @@ export class JobRun {
   private readonly store: ProgressStore;
   private readonly name: JobName;
 
-  /** The progress has a run. `location` is for a job that has not been claimed yet. */
+  /** The progress must have a run. `location` is for a job that has not been claimed yet. */
   constructor(context: QueryContext, store: ProgressStore, location: string) {
     this.context = context;
     this.store = store;
@@ -186,7 +186,7 @@ export class JobRun {
     }
   }
 
-  /** False if the job's result cannot be used and the progress has been changed to say so. */
+  /** Returns false if the job's result cannot be used, after changing the progress to say so. */
   private async awaitSuccess(): Promise<boolean> {
     const { jobs, tasks, query } = this.context;
     const request = this.request();
@@ -257,7 +257,7 @@ export class JobRun {
   private async expired(): Promise<void> {
     const { inherited, resultPrefix } = this.run.job!;
     const fate = 'has expired or belongs to another identity';
-    // Once its rows have begun to go out from here, it is known not to be finished.
+    // A job whose rows this worker has begun to send is known to be unfinished, so it is run again.
     if (inherited && resultPrefix === undefined) return this.hold(`whose result ${fate}`);
     await this.dropJob();
     throw new Fault(

@@ -1,4 +1,4 @@
-// BigQuery's job calls. Each throws a Fault, and may be repeated.
+// These are BigQuery's job calls. Each fails with a Fault, and may be repeated.
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { SourceSpec } from '../../../crds/source.ts';
@@ -74,7 +74,7 @@ export class Jobs {
     this.spec = spec;
   }
 
-  /** Costs nothing, and changes nothing even if the statement would. */
+  /** A dry run costs nothing, and changes nothing even if the statement would. */
   async dryRun(statement: Statement): Promise<{ location: string; columns: readonly Column[] }> {
     const { projectId, location } = this.spec;
     const reply = await this.rest.call({
@@ -123,7 +123,7 @@ export class Jobs {
     return jobReply.parse(await this.bodyOf(reply, name.projectId));
   }
 
-  /** Of a job that has succeeded; undefined once its result is out of reach. BigQuery may give fewer rows than `limit`. */
+  /** Reads up to `limit` rows of a job that has succeeded. Returns undefined once its result is out of reach. */
   async page(name: JobName, first: number, limit: number): Promise<Page | undefined> {
     const { projectId, location, jobId } = name;
     const reply = await this.rest.call({

@@ -1,4 +1,4 @@
-// Finds the rows that a cursor has passed over, by counting its windows again. These functions do no I/O.
+// These functions find the rows that a cursor has passed over, by counting its windows again. They do no I/O.
 import { millis } from '../../../crds/fields.ts';
 import type { CursorSpec } from '../../../crds/source.ts';
 import type { Finding } from '../../status/problems.ts';
@@ -41,7 +41,7 @@ export function withSentWindow(
     : { ...counts, recent: [...counts.recent, { to, rows, until }] };
 }
 
-/** The ranges whose rows a recount counts: the recent windows and, in front of them, the history if that is due. */
+/** Returns the ranges that a recount counts: the recent windows and, before them, the history if that is due. */
 export function rangesToCount(
   { from, history, recent, fullCountAt }: RowCounts,
   now: number,
@@ -124,7 +124,7 @@ export function afterResend(counts: RowCounts, to: string, rows: number): RowCou
   return retire({ ...counts, recent });
 }
 
-/** The warnings about rows that were not sent. One about late rows stands for a day. */
+/** Lists the warnings about rows that were not sent. A warning about late rows stays for a day. */
 export function unsentRows(
   { missed, missedAt = -Infinity, nulls }: RowCounts,
   { column }: CursorSpec,

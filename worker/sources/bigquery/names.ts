@@ -1,5 +1,5 @@
-// The names of a query's jobs and messages. They follow from the spec alone, so they can be found again when the
-// checkpoints are gone. Stored state and consumers depend on them, so they never change.
+// The names of a query's jobs and messages follow from the spec alone, so they can be found again when the checkpoints
+// are gone. Stored state and consumers depend on them, so they never change.
 import { createHash } from 'node:crypto';
 import type { QuerySpec } from '../../../crds/source.ts';
 import type { QueryProgress } from '../../state/query-progress.ts';
@@ -12,19 +12,19 @@ function digest(...values: unknown[]): string {
   return createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 24);
 }
 
-/** So many decimal digits, of which the first is not 0. */
+/** Returns `count` decimal digits, of which the first is not 0. */
 function digits(hex: string, count: number): string {
   const lowest = 10n ** BigInt(count - 1);
   return String(lowest + (BigInt(`0x${hex}`) % (9n * lowest)));
 }
 
 export class QueryNames {
-  /** When it changes, the query starts from its beginning. */
+  /** When the origin changes, the query starts from its beginning. */
   readonly origin: string;
-  /** When it changes, the query runs anew, but a cursor keeps its place. */
+  /** When the definition changes, the query runs anew, but a cursor keeps its place. */
   readonly definition: string;
   readonly schedule: string;
-  /** What the ids of all of its messages begin with. */
+  /** The ids of all the query's messages begin with this prefix. */
   readonly idPrefix: string;
   private readonly query: QuerySpec;
 
@@ -46,7 +46,7 @@ export class QueryNames {
     return `sluice_${this.query.name}_${this.jobKey(progress)}`;
   }
 
-  /** What the ids of one result begin with. All that decides a row's payload and partition goes into it. */
+  /** Returns the prefix of one result's ids. All that decides a row's payload and partition goes into it. */
   resultPrefix(jobId: string, createdAt: number, topic: string, partitions: number): string {
     const { format, csv, partitionKey } = this.query;
     const settings = [format, csv?.separator, csv?.arraySeparator, csv?.bytes, partitionKey];
@@ -54,7 +54,7 @@ export class QueryNames {
   }
 }
 
-/** 38 digits, which is within Iggy's 128 bits. Rows count from 0. */
+/** An id has 38 digits, which fit Iggy's 128 bits. Rows count from 0. */
 export function messageId(resultPrefix: string, row: number): string {
   return resultPrefix + String(row).padStart(ROW_DIGITS, '0');
 }

@@ -1,4 +1,4 @@
-// OAuth tokens from a Secret, which is read for every call. No message quotes a value.
+// This identity gets OAuth tokens from a Secret, which it reads for every call. No message quotes a value.
 import { z } from 'zod';
 import { type Identity, type Token, TokenCache } from '../../google/identity.ts';
 import { jsonOf } from '../../google/rest.ts';

@@ -1,4 +1,4 @@
-// Takes one query from each state to the next, for the life of a worker.
+// A QueryRunner takes one query from each state to the next, for the life of a worker.
 import { millis } from '../../../crds/fields.ts';
 import type { Problem, QueryReport } from '../../../crds/report.ts';
 import { type CursorSpec, nextTick, type QuerySpec } from '../../../crds/source.ts';
@@ -18,7 +18,7 @@ import { ProgressStore, Superseded } from './store.ts';
 import { provideTarget } from './target.ts';
 import { checkCursorColumn, remaining, rowsIn, showBound, startOf, timeStep, withWindow } from './windows.ts';
 
-/** How often an idle worker checks that Iggy still has its checkpoints. */
+/** An idle worker checks this often that Iggy still has its checkpoints. */
 const SYNC_EVERY_MS = 60_000;
 const MAX_BACKOFF_MS = 3_600_000;
 const TOLERATED_FAILURES = 2;
@@ -29,7 +29,7 @@ export class QueryRunner {
   readonly context: QueryContext;
   private readonly store: ProgressStore;
   private state: QueryReport['state'] = 'Checking';
-  /** Where its jobs run; known once the dry run has passed. */
+  /** The query's jobs run in this location, which is known once the dry run has passed. */
   private location: string | undefined;
   private hasBegun = false;
   private active: JobRun | undefined;
@@ -116,7 +116,7 @@ export class QueryRunner {
     return held === undefined ? undefined : new Fault('CheckpointsLost', held);
   }
 
-  /** Takes up the spec, once: two workers that each put theirs in the other's place would run the query without end. */
+  /** Adopts the spec only once, since two workers that kept replacing each other's would run the query without end. */
   private async begin(): Promise<void> {
     const { context, store } = this;
     const { names, tasks, clock } = context;
@@ -206,7 +206,7 @@ export class QueryRunner {
     const { tasks, problems, clock, spec } = this.context;
     if (tasks.stopping || error instanceof Superseded) return;
     const fault = asFault(error);
-    // Only a change of the spec fixes it, and that starts another worker.
+    // Only a change of the spec fixes such a row, and that starts another worker.
     if (fault.reason === 'RowUnsendable') throw fault;
     if (fault !== error) this.context.log.error({ stack: (error as Error).stack }, fault.message);
     // The next job waits for a new dry run.

@@ -1,4 +1,4 @@
-// Puts a BigQuerySource's worker together: a runner for each query of its shard.
+// A BigQuerySource's worker has a runner for each query of its shard.
 import { timerMillis } from '../../../crds/fields.ts';
 import { checkpointTopic, consumerName } from '../../../crds/names.ts';
 import type { WorkerReport } from '../../../crds/report.ts';

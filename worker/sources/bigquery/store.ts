@@ -1,4 +1,4 @@
-// One query's progress in the checkpoint log.
+// A ProgressStore keeps one query's progress in the checkpoint log.
 import { randomUUID } from 'node:crypto';
 import { millis } from '../../../crds/fields.ts';
 import { lastOfQuery } from '../../state/checkpoint-state.ts';
@@ -12,7 +12,7 @@ const FENCED = 'Another worker recorded progress, and this one gave way.';
 const RESTORED = 'Iggy lost checkpoints, and the worker wrote them again. The topic may have lost rows too.';
 
 export class ProgressStore {
-  /** Undefined until a record has been read or written. */
+  /** The progress is undefined until a record has been read or written. */
   current: QueryProgress | undefined;
   private readonly context: QueryContext;
   private record: string | null = null;

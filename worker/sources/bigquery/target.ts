@@ -1,4 +1,4 @@
-// A query's topic.
+// This module creates a query's topic, and sends rows to its partitions.
 import { noteDurability, provide } from '../../state/own-topics.ts';
 import { Fault } from '../../runtime/fault.ts';
 import { isIggyError, type OutgoingMessage, type TopicInfo } from '../../iggy/client.ts';
@@ -9,7 +9,7 @@ export interface RowMessage extends OutgoingMessage {
   readonly id: string;
 }
 
-/** The bytes that surround a request's messages and each payload over HTTP, which needs more than TCP. */
+/** Over HTTP, which needs more than TCP, this many bytes surround a request's messages and each payload. */
 const REQUEST_BYTES = 100;
 const MESSAGE_BYTES = 61;
 
@@ -21,7 +21,7 @@ function messageBytes({ length }: Buffer): number {
   return MESSAGE_BYTES + Math.ceil(length / 3) * 4;
 }
 
-/** Creates it if it is missing, and fails if it could not be written. */
+/** Creates the topic if it is missing, and fails if it has no partition to write to. */
 export async function provideTarget(context: QueryContext): Promise<TopicInfo> {
   const { iggy, target, query } = context;
   const topic = await provide(context, target, () =>
@@ -34,7 +34,7 @@ export async function provideTarget(context: QueryContext): Promise<TopicInfo> {
   return topic;
 }
 
-/** Undefined if the partition is empty. */
+/** Returns undefined if the partition is empty. */
 export async function newestId(
   { iggy, target }: QueryContext,
   partition: number,
@@ -58,14 +58,14 @@ export class PartitionSender {
     this.limit = context.spec.batch.maxRequestBytes;
   }
 
-  /** The newest message says how far an earlier worker got, or a request whose answer was lost. False if there is none. */
+  /** The newest message shows how far an earlier worker or an unanswered request got. Returns false if there is none. */
   async findResumeRow(): Promise<boolean> {
     const id = await newestId(this.context, this.partition);
     if (id?.startsWith(this.resultPrefix)) this.nextRow = Math.max(this.nextRow, rowOf(id) + 1);
     return id !== undefined;
   }
 
-  /** False if the partition no longer exists. */
+  /** Returns false if the partition no longer exists. */
   async send(messages: readonly RowMessage[]): Promise<boolean> {
     for (let failed = false; messages.length > 0 && rowOf(messages.at(-1)!.id) >= this.nextRow;) {
       const exists = await this.context.tasks.retry(async () => {

@@ -1,4 +1,4 @@
-// From the cells of BigQuery's REST API to text and to JSON, with no digit lost.
+// These writers turn the cells of BigQuery's REST API into text and JSON, with no digit lost.
 import type { Column } from '../../google/table.ts';
 import { formatMicros } from '../../runtime/timestamp.ts';
 
@@ -20,7 +20,7 @@ const VERBATIM_TYPES = new Set(
   'STRING BYTES INT64 FLOAT64 NUMERIC BIGNUMERIC BOOL DATE TIME DATETIME GEOGRAPHY JSON INTERVAL'.split(' '),
 );
 
-/** The columns whose values could not be sent exactly, each as its path and its type. */
+/** Lists the columns whose values could not be sent exactly, each as its path and its type. */
 export function inexactColumns(columns: readonly Column[], parent = ''): string[] {
   return columns.flatMap(({ name, type, fields = [], timestampPrecision = 6 }) => {
     if (type === 'STRUCT') return inexactColumns(fields, `${parent}${name}.`);
@@ -31,7 +31,7 @@ export function inexactColumns(columns: readonly Column[], parent = ''): string[
   });
 }
 
-/** For one value that is not NULL. A STRUCT is JSON. */
+/** The writer takes one value that is not NULL. It writes a STRUCT as JSON. */
 export function textWriter(column: Column): Writer {
   const { type, fields = [], rangeElementType } = column;
   if (type === 'STRUCT') return objectWriter(fields);

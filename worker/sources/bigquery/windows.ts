@@ -1,4 +1,4 @@
-// The SQL that reads one window of a cursor. Bounds are whole numbers in decimal: for a timestamp or a date, microseconds.
+// This module writes the SQL for a cursor's windows. Bounds are decimal integers, in microseconds for a time or date.
 import type { CursorSpec } from '../../../crds/source.ts';
 import type { Column } from '../../google/table.ts';
 import { positionAtTime } from '../../state/position.ts';
@@ -8,7 +8,7 @@ import type { Statement } from './jobs.ts';
 import type { QueryProgress } from '../../state/query-progress.ts';
 import { formatMicros } from '../../runtime/timestamp.ts';
 
-/** It holds `from`, and ends before `to`. */
+/** A window includes `from`, and ends before `to`. */
 export interface Window {
   readonly from: string;
   readonly to: string;
@@ -22,7 +22,7 @@ const TYPES = {
 
 const TEXT_OR_SEMICOLON = /(('''|"""|['"`])(?:\\[^]|[^\\])*?\2|--.*|#.*|\/\*[^]*?\*\/)|;/g;
 
-/** In milliseconds, the steps in which the windows of a time grow. Undefined for an integer. */
+/** Returns the step in milliseconds by which windows of time grow, or undefined for an integer cursor. */
 export function timeStep(cursor: CursorSpec | undefined): number | undefined {
   return cursor && { timestamp: 1, date: 86_400_000, integer: undefined }[cursor.type];
 }
@@ -35,7 +35,7 @@ export function startOf({ type, start }: CursorSpec): string | undefined {
   return String('timestamp' in time ? time.timestamp : 0);
 }
 
-/** From where the cursor stands, or else from its start, with no end. */
+/** Returns the window from where the cursor stands, or else from its start, with no end. */
 export function remaining(
   { type }: CursorSpec,
   { cursor, start }: Pick<QueryProgress, 'cursor' | 'start'>,
@@ -44,7 +44,7 @@ export function remaining(
   return { from: cursor ?? start ?? lowest, to: highest };
 }
 
-/** As `cursor.start` takes it. */
+/** Formats a bound as `cursor.start` takes it. */
 export function showBound({ type }: CursorSpec, bound: string): string {
   if (type === 'integer') return bound;
   return type === 'date' ? formatMicros(bound).slice(0, 'YYYY-MM-DD'.length) : formatMicros(bound);
@@ -82,7 +82,7 @@ export function maximumIn(sql: string, cursor: CursorSpec, window: Window): Stat
   return withWindow(`SELECT MAX(${quoted(cursor)}) AS maximum ${fromWindow(sql, cursor)}`, cursor, window);
 }
 
-/** Its one row has the count of each of the adjoining ranges, and then that of the NULL cursors. */
+/** The statement's one row has the count of each of the adjoining ranges, and then that of the NULL cursors. */
 export function countsIn(
   sql: string,
   cursor: CursorSpec,

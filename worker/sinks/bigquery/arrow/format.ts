@@ -1,18 +1,18 @@
-// Rows as Arrow record batches. Only a column that is left out of the writer schema takes its default, so rows are
-// grouped by the defaults that they need.
+// This format writes rows as Arrow record batches. Only a column that is left out of the writer schema takes its
+// default, so rows are grouped by the defaults that they need.
 import type { Field } from '../../../rows/cells/field.ts';
 import type { Format, Reject } from '../../../rows/store.ts';
 import { type RowsBatch, shapeOf } from '../batch.ts';
 import { type ArrowSchema, fixedBytes, type Group, writeBatches } from '../../../rows/arrow/columns.ts';
 import { batchTemplate, schemaMessage } from '../../../rows/arrow/ipc.ts';
 
-/** A writer schema: the columns that some rows do not leave to their defaults. */
+/** A shape is a writer schema, which has the columns that a group of rows does not leave to their defaults. */
 interface Shape extends ArrowSchema {
   readonly key: string;
 }
 
 const REMEMBERED_SHAPES = 16;
-/** Past this many, requests grow small and connections many. */
+/** With more shapes than this, requests grow small and connections many. */
 const FEW_SHAPES = 4;
 /** Rows whose NULLs take at least this much, and this many times their messages' size, are mostly padding. */
 const SPARSE = { rowBytes: 512, factor: 4, totalBytes: 256 * 1024 };
@@ -20,19 +20,19 @@ const SPARSE = { rowBytes: 512, factor: 4, totalBytes: 256 * 1024 };
 export class ArrowFormat implements Format<RowsBatch> {
   readonly isColumnar = true;
   bytes = 0;
-  /** Whether the rows so far have needed many writer schemas, or have been mostly NULLs. It stays true. */
+  /** This turns true for good once the rows have needed many writer schemas, or have been mostly NULLs. */
   isWasteful = false;
-  /** The size of a row of NULLs. */
+  /** A row of only NULLs takes this many bytes. */
   private readonly emptyRowBytes: number;
   private readonly root: Field;
   private readonly maxBytes: number;
   private readonly withDefaults: readonly Field[];
   private readonly shapes = new Map<string, Shape>();
-  /** By the columns that their rows leave out. */
+  /** A group's key lists the columns that its rows leave out. */
   private groups = new Map<string, Group>();
   private lastGroup: Group | undefined;
   private readonly shapesSeen = new Set<string>();
-  /** Over all rows so far: the size of their NULLs, less what their messages' size excuses. */
+  /** The padding is the size of the NULLs of all rows so far, less an allowance for their messages' size. */
   private padding = 0;
 
   /** The schema and the record batch of each request fit `maxBytes` together. */
@@ -43,7 +43,7 @@ export class ArrowFormat implements Format<RowsBatch> {
     this.emptyRowBytes = Math.ceil(fixedBytes(root));
   }
 
-  /** Whether only some of the records leave a column to its default, so that they cannot share a request. */
+  /** Tells whether only some of the records leave a column to its default, so that they cannot share a request. */
   disagree(records: readonly number[]): boolean {
     return (
       records.length > 1 &&
@@ -53,7 +53,7 @@ export class ArrowFormat implements Format<RowsBatch> {
     );
   }
 
-  /** The records do not `disagree`. */
+  /** The records must not `disagree`. */
   add(records: readonly number[], index: number, sourceBytes: number): void {
     const group =
       this.withDefaults.length === 0 && this.lastGroup ? this.lastGroup : this.groupOf(records[0]!);
@@ -88,7 +88,7 @@ export class ArrowFormat implements Format<RowsBatch> {
     return (this.lastGroup = this.groups.get(omitted)!);
   }
 
-  /** `record` is any that omits these columns. */
+  /** `record` is any record that omits these columns. */
   private shape(omitted: string, record: number): Shape {
     let shape = this.shapes.get(omitted);
     if (!shape) {

@@ -1,8 +1,8 @@
-// The DescriptorProto for a table's rows: self-contained, with every type nested in the root.
+// This module writes the DescriptorProto for a table's rows, with every type nested in the root.
 import protobuf from 'protobufjs';
 import type { Field } from '../../../rows/cells/field.ts';
 
-/** The numbers of descriptor.proto, and of BigQuery's option for a name that is no Protobuf identifier. */
+/** These numbers come from descriptor.proto. COLUMN_NAME is BigQuery's option for a name that is no identifier. */
 const LABEL = { optional: 1, required: 2, repeated: 3 };
 export const TYPE = { double: 1, int64: 3, int32: 5, bool: 8, string: 9, message: 11, bytes: 12 };
 const MESSAGE = { name: 1, field: 2, nestedType: 3 };
@@ -10,7 +10,7 @@ const FIELD = { name: 1, number: 3, label: 4, type: 5, typeName: 6, options: 8 }
 const COLUMN_NAME = 454_943_157;
 const IDENTIFIER = /^[a-z_]\w*$/i;
 
-/** Of a field that is not a list. */
+/** The field must not be a list. */
 export function protobufType({ kind, nanoseconds }: Field): number {
   if (kind === 'integer' || (kind === 'timestamp' && !nanoseconds)) return TYPE.int64;
   if (kind === 'float') return TYPE.double;

@@ -1,6 +1,6 @@
-// Rows as Protobuf messages, which leave out whatever a row lacks. A request says for each column whether that means
-// NULL or the default, so only rows that disagree about this need separate requests, and all share one writer schema.
-// An empty list looks like an absent one, so a list takes its default only by being left out of that schema.
+// This format writes Protobuf rows, which omit missing values. A request says for each column whether that means NULL
+// or the default, so only rows that disagree about this need separate requests, and all share one writer schema. An
+// empty list looks like an absent one, so a list takes its default only by being left out of that schema.
 import { type Field, State, stateOf } from '../../../rows/cells/field.ts';
 import { type Full, memory, OUTPUT, requestFull } from '../../../rows/cells/memory.ts';
 import { Refusal } from '../../../rows/cells/refusal.ts';
@@ -12,18 +12,18 @@ import { ValueWriter } from './rows.ts';
 
 const { bytes } = memory;
 
-/** What leaving a column out must mean, as bits. A column that has a value needs neither. */
+/** These bits say what leaving a column out must mean. A column that has a value needs neither. */
 const [NULL, DEFAULT] = [1, 2];
-/** Beside its name, for each column that a request lists as taking its default. */
+/** Each column that a request lists as taking its default costs this much beside its name. */
 const LISTING_BYTES = 12;
 /** A row is tried against this many groups, so that rows which all disagree cost no more than linear time. */
 const TRIED_GROUPS = 32;
 
 interface Group {
-  /** For each column that has a default. */
+  /** Each column that has a default has its bits here. */
   readonly missingValues: Uint8Array;
   readonly indexes: number[];
-  /** The start and the end of each run of its rows in OUTPUT. */
+  /** A run is a range of the group's rows in OUTPUT. */
   readonly runs: [start: number, end: number][];
 }
 

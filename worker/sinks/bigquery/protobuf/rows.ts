@@ -1,4 +1,4 @@
-// Turns a record into a Protobuf row. Each function writes at `to` and returns the end.
+// This module turns a record into a Protobuf row. Each function writes at `to` and returns the end.
 import { writeDateTime, writeFraction, writeTimeOfDay, writeTimestamp } from '../../../rows/cells/digits.ts';
 import { type Field, secondsOf, State } from '../../../rows/cells/field.ts';
 import { storeTicks } from '../../../rows/cells/instants.ts';
@@ -10,13 +10,13 @@ const { set: SET } = State;
 
 const [VARINT, FIXED_64, DELIMITED] = [0, 1, 2];
 
-/** A field that is not a list, or the element of one. */
+/** A ValueWriter writes a field that is not a list, or the elements of one. */
 export class ValueWriter {
   private readonly field: Field;
   private readonly tag: number;
   readonly isList: boolean;
   private readonly children: readonly ValueWriter[];
-  /** The children's cells. A wide row is mostly a search of these. */
+  /** The children's offsets have their own array, since writing a wide row is mostly a search of their cells. */
   private readonly offsets: Int32Array;
 
   /** The root is field 1 of ProtoRows. */
@@ -82,7 +82,7 @@ export class ValueWriter {
   }
 }
 
-/** The two halves of 64 bits. */
+/** `low` and `high` are the two halves of 64 bits. */
 function writeVarint(low: number, high: number, to: number): number {
   for (; high !== 0 || low >>> 7 !== 0; high >>>= 7) {
     view.setUint8(to++, low | 0x80);
@@ -100,7 +100,7 @@ function withLength(to: number, end: number): number {
   return writeVarint(length, 0, to) + length;
 }
 
-/** Two's complement, without the high bytes that only repeat the sign. */
+/** Writes two's complement, without the high bytes that only repeat the sign. */
 function writeDecimal(address: number, size: number, to: number): number {
   while (size > 1 && view.getInt8(address + size - 1) === view.getInt8(address + size - 2) >> 7) size--;
   copyShort(address, address + size, to);

@@ -1,4 +1,4 @@
-// An AppendRowsRequest as a list of parts. The rows and the schema are parts of their own, so neither is copied.
+// An AppendRowsRequest is built as a list of parts, so that neither the rows nor the schema are copied.
 import protobuf from 'protobufjs';
 import { sizeOf } from '../../../google/grpc-call.ts';
 import { APPEND_ROWS } from './wire.ts';
@@ -7,14 +7,15 @@ export interface Rows {
   readonly format: 'arrow' | 'protobuf';
   /** Two shapes are equal exactly when the formats and the schemas are. */
   readonly shape: string;
-  /** An Arrow IPC Schema message, or a serialized DescriptorProto. */
+  /** The schema is an Arrow IPC Schema message, or a serialized DescriptorProto. */
   readonly schema: Uint8Array;
   /**
-   * An Arrow IPC RecordBatch message, or a serialized ProtoRows. The socket reads this memory directly, even after
-   * an append has timed out. It may be freed or reused only once every append of it has been answered by BigQuery.
+   * The bytes are an Arrow IPC RecordBatch message, or a serialized ProtoRows. The socket reads this memory directly,
+   * even after an append has timed out. It may be freed or reused only once every append of it has been answered by
+   * BigQuery.
    */
   readonly bytes: Uint8Array;
-  /** The top-level columns in which an unset Protobuf field means the default. In all others it means NULL. */
+  /** In these top-level columns an unset Protobuf field means the default. In all others it means NULL. */
   readonly defaulted?: readonly string[];
 }
 

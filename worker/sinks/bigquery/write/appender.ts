@@ -1,4 +1,4 @@
-// The ways to append: to a table's default stream, with offsets to buffered streams, and as a dry run.
+// Rows are appended to a table's default stream, with offsets to buffered streams, or as a dry run.
 import type { Receipt } from '../../../engine/destination.ts';
 import type { TableName } from '../../../google/table.ts';
 import type { Clock } from '../../../runtime/clock.ts';
@@ -13,13 +13,13 @@ export type Appended =
 /** Each method makes one attempt, and throws a Fault if nothing was sent. */
 export interface Append {
   send(): Promise<Appended>;
-  /** BigQuery has taken the rows that it refused here, so the stream was at fault. */
+  /** Gives up the stream that refused these rows, after a dry run has shown that BigQuery takes them. */
   blameStream?(): void;
 }
 
 export interface Appender {
   request(table: TableName, rows: Rows, count: number): Append;
-  /** No later receipt covers a row of the requests made so far. */
+  /** After this call, no receipt covers a row of the requests made so far. */
   abandon(): void;
 }
 
@@ -74,7 +74,7 @@ export function defaultStreams(connections: ConnectionPool): Appender {
   };
 }
 
-/** Has BigQuery judge rows on a buffered stream that is never flushed. A table has one, so its answers compare. */
+/** A dry run appends to a buffered stream that is never flushed. A table has one, so that its answers compare. */
 export class DryRuns {
   private readonly channels: Channels;
   private readonly connections: ConnectionPool;

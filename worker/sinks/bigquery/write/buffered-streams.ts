@@ -1,6 +1,6 @@
-// Appends for exactlyOnce. A stream has one request under way, at the offset behind its last acknowledged row. If a
-// request's fate is unknown, sending it again at that offset settles the matter. Where other rows turn out to be
-// there, the stream is given up: rows past its last receipt are never flushed, and so never seen.
+// Under exactlyOnce, a stream has one request under way, at the offset behind its last acknowledged row. If a request's
+// fate is unknown, sending it again at that offset settles the matter. Where other rows turn out to be there, the
+// stream is given up: rows past its last receipt are never flushed, and so never seen.
 import type { Receipt } from '../../../engine/destination.ts';
 import type { TableName } from '../../../google/table.ts';
 import { MAX_STREAM_IDLE_MS } from '../../../state/checkpoint-state.ts';
@@ -22,27 +22,27 @@ import { type Failure, tablePath } from './wire.ts';
 interface BufferedStreamsOptions {
   readonly channels: Channels;
   readonly connections: ConnectionPool;
-  /** How many streams there may be beyond one for each table. */
+  /** There may be this many streams beyond one for each table. */
   readonly spareStreams: number;
   readonly allowance: StreamAllowance;
 }
 
 interface Stream {
   readonly name: string;
-  /** The rows that have been acknowledged, and those that have been flushed. */
+  /** `rows` counts the rows that have been acknowledged, and `published` those that have been flushed. */
   rows: number;
   published: number;
   usedAt: number;
-  /** The request whose rows may stand behind `rows`, or UNKNOWN if they may be any. */
+  /** This request may have left rows after `rows`. It is UNKNOWN if any request may have. */
   unconfirmed?: object | undefined;
   isDead?: boolean;
 }
 
-/** A turn at appending to one table. It gets a stream when it first needs one, and again after giving one up. */
+/** A slot lets one request at a time append to a table. It gets a stream when it needs one. */
 interface Slot {
   stream?: Stream | undefined;
   shape?: string;
-  /** Whether its next stream has been paid for. */
+  /** The allowance has already been charged for the slot's next stream. */
   isPaid?: boolean;
 }
 
@@ -57,7 +57,7 @@ class Slots {
     this.spare = spare;
   }
 
-  /** Prefers the slot that the request is in doubt on, and then one whose connection has the shape already. */
+  /** Prefers the slot on which the request is unconfirmed, and then one whose connection has the shape already. */
   take(table: string, shape: string, request: object, mayGrow: boolean): Slot | Promise<Slot> {
     const slots = this.tables.get(table);
     if (!slots) {

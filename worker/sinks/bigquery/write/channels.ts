@@ -1,4 +1,4 @@
-// The HTTP/2 connections to the Storage Write API, and the calls that are made on them.
+// Channels holds the HTTP/2 connections to the Storage Write API, and makes unary calls on them.
 import { GrpcChannel } from '../../../google/grpc-channel.ts';
 import type { Identity } from '../../../google/identity.ts';
 import { type Answer, type Failure, failureOfCall, type Method } from './wire.ts';
@@ -34,7 +34,7 @@ export class Channels {
     return { ...(await this.identity.headers()), 'x-goog-request-params': routing };
   }
 
-  /** A channel with room for one more call. */
+  /** Returns a channel with room for one more call. */
   choose(): GrpcChannel {
     if (this.closed) throw new Error('The destination is closed.');
     for (const channel of this.channels) if (channel.hasRoom) return channel;

@@ -1,4 +1,4 @@
-// Keeps AppendRows calls open for reuse, and never more of them than the spec allows.
+// The pool keeps AppendRows calls open for reuse, and never more of them than the spec allows.
 import { Semaphore } from '../../../runtime/semaphore.ts';
 import type { Rows } from './append-request.ts';
 import { type Channels, GIVEN_UP } from './channels.ts';
@@ -13,12 +13,12 @@ export class ConnectionPool {
   private readonly channels: Channels;
   private readonly limit: number;
   private readonly slots: Semaphore;
-  /** The least recently used first. Those that wait for a slot are among them. */
+  /** The least recently used connection comes first. Those that wait for a slot are included. */
   private readonly all = new Set<Connection>();
   private readonly byStream = new Map<string, Set<Connection>>();
   /**
-   * How long a call may be silent while others wait for its slot. It grows with each eviction and follows the time
-   * that answers take, so that calls on a slow link do not evict each other for ever.
+   * A call may be silent for this long while others wait for its slot. The limit grows with each eviction and follows
+   * the time that answers take, so that calls on a slow link do not evict each other for ever.
    */
   private maxSilenceMs = MIN_SILENCE_MS;
   private evictionTimer: NodeJS.Timeout | undefined;

@@ -1,4 +1,4 @@
-// One AppendRows call, for one stream and one writer schema. Requests are pipelined, and answered in order.
+// A Connection is one AppendRows call, for one stream and writer schema. Pipelined requests are answered in order.
 import { type GrpcCall, sizeOf } from '../../../google/grpc-call.ts';
 import type { GrpcChannel } from '../../../google/grpc-channel.ts';
 import { appendRequest, type Rows } from './append-request.ts';
@@ -32,12 +32,12 @@ const UNANSWERED: Failure = {
 
 export class Connection {
   readonly shape: string;
-  /** Resolves when the call is over, or will never be made. */
+  /** This promise resolves when the call is over, or will never be made. */
   readonly ended: Promise<void>;
-  /** It takes no more requests, and ends once those it has are answered. */
+  /** A retired connection takes no more requests, and ends once those it has are answered. */
   retired = false;
   pendingBytes = 0;
-  /** Since when a sent request has waited with no answer on this call. Infinity while none waits. */
+  /** A sent request has waited for an answer since this time. It is Infinity while none waits. */
   silentSince = Infinity;
 
   private readonly channels: Channels;
@@ -104,7 +104,7 @@ export class Connection {
     this.call.end();
   }
 
-  /** Fails the requests that it has, sent or not. */
+  /** Fails all pending requests, sent or not. */
   cancel(failure: Failure): void {
     this.retired = true;
     while (!this.idle) this.settle({ failure });

@@ -1,4 +1,4 @@
-// Turns a failure of the write path into words for the status.
+// This module turns a failure of the write path into a Fault.
 import { Fault } from '../../../runtime/fault.ts';
 import { permissionDenied, requestRefused, unauthenticated } from '../../../google/access.ts';
 import type { RestClient } from '../../../google/rest.ts';
@@ -28,7 +28,7 @@ async function explainDenial(words: string, table: TableName, rest: RestClient):
   );
 }
 
-/** For a failure that no row can have caused. */
+/** Explains a failure that no row can have caused. */
 export async function explain(failure: Failure, table: TableName, rest: RestClient): Promise<Fault> {
   const { code, words } = failure;
   const name = formatTable(table);

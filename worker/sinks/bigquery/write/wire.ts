@@ -1,4 +1,4 @@
-// The messages of the Storage Write API, as far as Sluice sends or reads them.
+// This module has the messages of the Storage Write API, as far as Sluice sends or reads them.
 import protobuf from 'protobufjs';
 import { type CallStatus, CODE_NAMES, type CodeName } from '../../../google/grpc-call.ts';
 import { type TableName, tableSegments } from '../../../google/table.ts';
@@ -52,11 +52,11 @@ const { root } = protobuf.parse(`
   }
 `);
 
-/** A refusal, or the loss of an answer. */
+/** A failure is a refusal, or the loss of an answer. */
 export interface Failure {
   readonly code: CodeName;
   readonly words: string;
-  /** The code of the StorageError, such as STREAM_FINALIZED, where there is one. */
+  /** This is the code of the StorageError, such as STREAM_FINALIZED, if there is one. */
   readonly storageCode?: string | undefined;
   readonly rowErrors?: readonly { readonly index: number; readonly words: string }[];
 }

@@ -1,4 +1,4 @@
-// Turns records into a batch: for each leaf, the parts of a Parquet page. Those of several batches can be joined into
+// A batch has, for each leaf, the parts of a Parquet page. Those of several batches can be joined into
 // one page as they are, so rows can wait on disk in batches of any size. All numbers have 32 bits.
 //
 //   batch   its length and its count of rows, then a piece for each leaf
@@ -16,15 +16,15 @@ const { set: SET } = State;
 export const BATCH_HEADER_BYTES = 8;
 export const PIECE_HEADER_BYTES = 20;
 
-/** The places at which the leaves below some field have a level: one for each row, or for each element of a list. */
+/** Slots are the places at which the leaves below a field have a level: one for each row, or each element of a list. */
 interface Slots {
-  /** An address; or, where a NULL or an empty list ends the path early, the complement of its definition level. */
+  /** Each is an address or, if a NULL or an empty list ends the path early, the complement of its definition level. */
   readonly cells: Int32Array;
-  /** Undefined outside lists. */
+  /** Slots outside lists have no repetition levels. */
   readonly repetitions: Uint8Array | undefined;
-  /** The number of lists around them. */
+  /** The depth is the number of lists around the slots. */
   readonly depth: number;
-  /** Room for one leaf at a time: its definition levels, and the cells that have a value. */
+  /** One leaf at a time puts here its definition levels, and the cells that have a value. */
   readonly definitions: Uint8Array;
   readonly present: Int32Array;
 }
@@ -40,7 +40,7 @@ function ensureRoom(end: number): void {
   if (end > OUTPUT_END) throw new BatchFull();
 }
 
-/** The slots below an optional struct. */
+/** Returns the slots below an optional struct. */
 function members(slots: Slots, offset: number, level: number): Slots {
   const cells = slots.cells.slice();
   for (let slot = 0; slot < cells.length; slot++)
@@ -48,7 +48,7 @@ function members(slots: Slots, offset: number, level: number): Slots {
   return { ...slots, cells };
 }
 
-/** The slots below a list, where `level` is that of an empty one. */
+/** Returns the slots below a list. `level` is the definition level of an empty list. */
 function elements({ cells: lists, repetitions: outer, depth }: Slots, offset: number, level: number): Slots {
   let total = 0;
   for (const list of lists) total += list < 0 ? 1 : view.getInt32(list + offset + 4, true) || 1;
@@ -64,7 +64,7 @@ function elements({ cells: lists, repetitions: outer, depth }: Slots, offset: nu
   return slotsOf(cells, repetitions, depth + 1);
 }
 
-// Each of the following writes at `to`, and returns the end.
+// Each of the following functions writes at `to`, and returns the end.
 
 function writeRun(level: number, count: number, to: number): number {
   ensureRoom(to);
@@ -140,7 +140,6 @@ function closePart(start: number, end: number): number {
   return end;
 }
 
-/** Whether each slot has a value, as is usual. */
 function areAllSet(cells: Int32Array, offset: number): boolean {
   for (let slot = 0; slot < cells.length; slot++)
     if (cells[slot]! < 0 || view.getInt32(cells[slot]! + offset, true) !== SET) return false;

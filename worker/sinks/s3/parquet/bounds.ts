@@ -1,4 +1,4 @@
-// The least and the greatest of a page's values, by which readers pass over row groups.
+// Bounds are the least and the greatest of a page's values. Readers use them to skip row groups.
 import type { SchemaElement, Statistics } from 'hyparquet';
 import { unconvertMinMax } from 'hyparquet-writer/src/unconvert.js';
 import { memory } from '../../../rows/cells/memory.ts';
@@ -7,7 +7,7 @@ const { view, bytes } = memory;
 
 /** Bytes are a Latin-1 string, so that `<` orders every kind as Parquet does. */
 type Bound = number | bigint | string;
-/** Both are NaN for a page that has values but no bounds. */
+/** Both bounds are NaN for a page that has values but no bounds. */
 export type Bounds = readonly [min: Bound, max: Bound];
 
 /** A longer string is cut short, and as a maximum rounded up. */
@@ -39,7 +39,7 @@ function int64Bounds(start: number, end: number): Bounds {
   return [view.getBigInt64(min, true), view.getBigInt64(max, true)];
 }
 
-/** Below zero if the `length` bytes at `a` come before those at `b`, and zero if they are the same. */
+/** Returns less than zero if the `length` bytes at `a` come before those at `b`, and zero if they are the same. */
 function compare(a: number, b: number, length: number): number {
   for (let at = 0; at < length; at += 4) {
     const differences = view.getInt32(a + at) ^ view.getInt32(b + at);

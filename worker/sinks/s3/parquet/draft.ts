@@ -1,5 +1,4 @@
-// Parquet objects while they grow. The rows of all folders wait in one temporary file, as batches, and
-// become Parquet one folder at a time.
+// A draft keeps the rows of all folders in one temporary file, as batches. They become Parquet one folder at a time.
 import { compressionOf } from '../../../../crds/s3.ts';
 import type { Slice } from '../../../engine/destination.ts';
 import { type Appended, type Draft, type File, NO_GROUP } from '../../../engine/files/store.ts';
@@ -17,7 +16,7 @@ interface Rows extends Folder {
   readonly group: number;
   messages: number;
   rows: number;
-  /** The start and the end of each extent of the spool that holds its batches. */
+  /** This list has the start and the end of each extent of the spool that holds the folder's batches. */
   readonly extents: number[];
 }
 
@@ -29,7 +28,7 @@ const MAX_COLUMN_CHUNKS = 32_768;
 /** A file that is being made holds a row group in memory. */
 const oneAtATime = new Semaphore(1);
 
-/** The first messages, as far as their server times are of one period. */
+/** Returns the first messages, as far as their server times are in one period. */
 function leadingPeriod({ page, indexes }: Slice, seconds: number): { slice: Slice; period: number } {
   const periodOf = (index: number): number => Math.floor(page.timestamp(index) / (seconds * 1e6));
   const period = periodOf(indexes[0]!);

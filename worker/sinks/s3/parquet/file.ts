@@ -1,5 +1,5 @@
-// Joins batches into a Parquet file. A few megabytes of them at a time give one page for each column, and compressed
-// pages wait in memory until they fill a row group. The library writes the pages' headers and the footer.
+// This module joins batches into a Parquet file. A few megabytes of them at a time give one page for each column, and
+// compressed pages wait in memory until they fill a row group. The library writes the footer.
 import { createRequire } from 'node:module';
 import { setImmediate } from 'node:timers/promises';
 import zlib from 'node:zlib';
@@ -18,14 +18,14 @@ const { view, bytes } = memory;
 
 type Compression = ReturnType<typeof compressionOf>;
 
-/** Whole batches, wherever they wait: one of any size, or several that take no more than SECTION_BYTES. */
+/** An extent holds whole batches: one of any size, or several that take no more than SECTION_BYTES. */
 export interface Extent {
   readonly length: number;
   copyTo(target: Uint8Array): void;
 }
 
 interface Page {
-  /** The header and the body, in an ArrayBuffer of their own. */
+  /** The header and the body are stored in an ArrayBuffer of their own. */
   readonly stored: Uint8Array;
   readonly plainBytes: number;
   readonly levels: number;
@@ -35,9 +35,9 @@ interface Page {
 
 /** Up to this many bytes of batches become one page for each column. */
 export const SECTION_BYTES = 4 * 2 ** 20;
-/** The size of a row group after compression. */
+/** A row group has about this size after compression. */
 export const ROW_GROUP_BYTES = 8 * 2 ** 20;
-/** About what the objects of a waiting page take. */
+/** The JavaScript objects of a waiting page take about this much memory. */
 const PAGE_OBJECT_BYTES = 500;
 const CODECS = { none: 'UNCOMPRESSED', gzip: 'GZIP', zstd: 'ZSTD' } as const;
 const MAGIC = 'PAR1';
@@ -116,7 +116,7 @@ function sum<Item>(items: readonly Item[], count: (item: Item) => number | bigin
   return items.reduce((total, item) => total + BigInt(count(item)), 0n);
 }
 
-/** The pages of a row group, by column. */
+/** Pages holds the pages of one row group, by column. */
 class Pages {
   bytes = 0;
   readonly columns: Page[][];
@@ -145,7 +145,7 @@ class Pages {
     });
   }
 
-  /** The footer's entry for these pages, which begin at `start` in the file. */
+  /** Returns the footer's entry for these pages, which begin at `start` in the file. */
   describe(start: bigint): RowGroup {
     let [position, plainBytes] = [start, 0n];
     const columns = this.leaves.map(({ element, path }, column): ColumnChunk => {
@@ -203,7 +203,7 @@ export function emptyParquet(schema: ParquetSchema): Buffer {
   return Buffer.concat([Buffer.from(MAGIC), footer(schema, [])]);
 }
 
-/** The bytes of the file, in chunks that the caller may release. Other work gets a turn after each section. */
+/** Yields the file in chunks that the caller may release. Other work gets a turn after each section. */
 export async function* parquetFile(
   schema: ParquetSchema,
   extents: Iterable<Extent>,

@@ -1,10 +1,10 @@
-// Which of a draft's folders get an object of their own. Without a limit, stray times would each make a tiny one.
+// Only some of a draft's folders get an object of their own. Without a limit, each stray time would make a tiny one.
 import { partitionKey } from '../../../state/position.ts';
 import type { Origin } from '../layout.ts';
 
 export interface Folder {
   readonly first: Origin;
-  /** The start of its period, or null for messages that have none. */
+  /** The folder's period starts at this time, which is null for messages that have none. */
   readonly millis: number | null;
   readonly messages: number;
 }
@@ -18,7 +18,7 @@ function lateness({ first, millis }: Folder): number {
   return Number(first.timestamp / 1000n) - millis!;
 }
 
-/** The folders that have no object of their own. Of the small ones, those nearest to their time of arrival have. */
+/** Returns the folders that get no object of their own. The small ones nearest to their time of arrival do get one. */
 export function outlierFolders<Each extends Folder>(
   folders: readonly Each[],
   maxSmallObjects: number,
@@ -37,7 +37,7 @@ export function outlierFolders<Each extends Folder>(
   return outliers;
 }
 
-/** The dead letters of a redrive are of any partition, and an object is of one. */
+/** A redrive mixes dead letters of any partition, but an object holds only one partition. */
 export function bySource<Each extends Folder>(folders: Iterable<Each>): Each[][] {
   const groups = new Map<string, Each[]>();
   for (const folder of folders) {

@@ -1,4 +1,4 @@
-// Rows as batches, one for each period of their time column. A period is the span of one folder.
+// This format makes one batch for each period of the rows' time column. A period is the span of one folder.
 import { fixedBytes, type Group, inHalves } from '../../../rows/arrow/columns.ts';
 import { type Field, flattened, secondsOf, State, stateOf } from '../../../rows/cells/field.ts';
 import { OUTPUT, OUTPUT_END } from '../../../rows/cells/memory.ts';
@@ -6,13 +6,13 @@ import type { Batch, Format, Reject } from '../../../rows/store.ts';
 import { PIECE_HEADER_BYTES, writeBatch } from './batch.ts';
 
 export interface PeriodBatch extends Batch {
-  /** Counted from 1970. It is null without a time, and for a message whose rows are of several periods. */
+  /** Periods count from 1970. A message with no time, or with rows in several periods, has null. */
   readonly period: number | null;
 }
 
 type PeriodGroup = Group & Pick<PeriodBatch, 'period'>;
 
-/** The field of a dotted name, and where its cell lies in a record. */
+/** Finds the field of a dotted name, and where its cell lies in a record. */
 export function findField(root: Field, name: string): { field: Field; offset: number } | undefined {
   let [field, offset] = [root as Field | undefined, 0];
   for (const step of root.child(name) ? [name] : name.split('.')) {

@@ -1,4 +1,4 @@
-// The declared schema in the pipeline's terms.
+// This module describes the declared schema to the row pipeline.
 import { z } from 'zod';
 import type { ResourceOf } from '../../../../crds/resources.ts';
 import type { S3Spec } from '../../../../crds/s3.ts';

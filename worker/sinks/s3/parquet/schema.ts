@@ -1,13 +1,14 @@
-// Fields in Parquet's terms. Only the leaves of a schema hold values, and each is a column of its own.
+// This module turns fields into a Parquet schema. Only the leaves of a schema hold values, and each is a column of its
+// own.
 import type { SchemaElement } from 'hyparquet';
 import type { Field } from '../../../rows/cells/field.ts';
 
 export interface Leaf {
   readonly element: SchemaElement;
   readonly path: string[];
-  /** Whether it is in a list, and so has repetition levels. */
+  /** A leaf in a list repeats, and so has repetition levels. */
   readonly repeats: boolean;
-  /** Whether it or a group around it may be missing, so that it has definition levels. */
+  /** If the leaf or a group around it may be missing, the leaf has definition levels. */
   readonly isOptional: boolean;
 }
 
@@ -18,7 +19,7 @@ export interface ParquetSchema {
 
 type Type = Omit<SchemaElement, 'name'>;
 
-/** The fewest bytes that hold a decimal, as some readers demand. Over 38 digits DuckDB misreads those, and gets 32. */
+/** Some readers demand the fewest bytes that hold a decimal. Over 38 digits DuckDB misreads that, so those get 32. */
 export function decimalWidth({ decimal: { precision } }: Field): number {
   if (precision <= 18) return precision <= 9 ? 4 : 8;
   return precision <= 38 ? Math.ceil((precision * Math.log2(10) + 1) / 8) : 32;

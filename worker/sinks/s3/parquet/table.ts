@@ -1,4 +1,4 @@
-// The encoder of a sink's rows. Its schema is in the spec, so it lasts as long as the worker.
+// A ParquetTable encodes a sink's rows. Its schema is in the spec, so it lasts as long as the worker.
 import type { ResourceOf } from '../../../../crds/resources.ts';
 import { rowsOf } from '../../../../crds/rows.ts';
 import type { Destination, Encoder, Slice, Target } from '../../../engine/destination.ts';
@@ -28,7 +28,7 @@ export class ParquetTable implements Target {
     this.decoder = decoderSource(rowsOf(spec), mounts);
   }
 
-  /** Must have resolved before `encode` or `schema` is used. Rejects with a Fault. */
+  /** This call must have resolved before `encode` or `schema` is used. It rejects with a Fault. */
   async prepare(): Promise<void> {
     const { s3 } = this.spec;
     try {
