@@ -35,6 +35,7 @@ export interface PeerSettings extends Pick<Broker, 'credentials' | 'stream'> {
 
 export interface SluiceOptions extends Pick<Setup, 'checkout' | 'env' | 'iggyUrl'> {
   readonly delivery?: string;
+  readonly rejected?: object | undefined;
 }
 
 export const PARTITIONS = 4;
@@ -124,7 +125,7 @@ export class Arena {
     const program = sluiceRun(name, topic, {
       ...options,
       kind: 'BigQuerySink',
-      spec: { delivery: options.delivery, bigquery, rows },
+      spec: { delivery: options.delivery, rejected: options.rejected, bigquery, rows },
       secrets: { google: { 'key.json': this.key } },
       configMaps,
       env: { ...this.bigquery.env, ...options.env },

@@ -114,6 +114,11 @@ export class Topic {
       await this.post(this.cycle.sends, this.cycle.length);
   }
 
+  /** Asks Iggy, and so works for a topic that a worker writes. */
+  async countMessages(): Promise<number> {
+    return JSON.parse(await this.broker.call('GET', this.path)).messages_count;
+  }
+
   /** How many messages lie at or before the consumer's stored offsets. */
   async committedBy(consumer: string): Promise<number> {
     let count = 0;

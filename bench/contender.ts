@@ -23,6 +23,7 @@ process.on('exit', () => children.forEach((child) => child.kill('SIGKILL')));
 export class Contender {
   readonly name: string;
   readonly topic: Topic;
+  readonly program: Program;
   /** How many of the topic's messages it has delivered. */
   readonly delivered: () => number | Promise<number>;
   private readonly child: ChildProcess;
@@ -31,6 +32,7 @@ export class Contender {
     const [file = '', ...args] = program.command;
     this.name = name;
     this.topic = topic;
+    this.program = program;
     this.delivered = delivered ?? (() => topic.committedBy(name));
     this.child = spawn(file, args, {
       // After a pause a worker reports its servers as slow.

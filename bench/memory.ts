@@ -7,6 +7,7 @@ import type { Contender } from './contender.ts';
 import { MANY_PARTITIONS, peakWithLargeObjects } from './large-objects.ts';
 import { type BenchOptions, shown, until } from './measure.ts';
 import { STORES } from './other-sinks.ts';
+import { redrive } from './redrive.ts';
 import { type Relay, startRelay } from './relay.ts';
 import { sparse } from './variants.ts';
 import { columns, Random, toPayload, type Workload, workload } from './workloads.ts';
@@ -22,8 +23,10 @@ interface Backlog {
   readonly load: () => Workload;
   /** Once before the stall, and once more with it. */
   readonly messages: number;
-  /** The messages are too large for a row. */
+  /** The messages become dead letters, and are then redriven. */
   readonly refused?: boolean;
+  /** A BigQuerySink's `spec.rejected`. */
+  readonly rejected?: object;
   readonly sinks?: readonly Sink[];
   /** Settings for large objects on many partitions. Such a backlog has no stall, and no count of messages. */
   readonly s3?: Parameters<typeof peakWithLargeObjects>[2];
@@ -68,6 +71,14 @@ function compressed(megabytes: number, messages: number): Backlog {
   };
 }
 
+function unfit(title: string, noteBytes: number, messages: number): Backlog {
+  const load = (): Workload => ({
+    fields: columns({ id: 'INT64', note: 'STRING' }),
+    payloads: [toPayload({ id: 'none', note: 'x'.repeat(noteBytes) })],
+  });
+  return { title, load, messages, refused: true, sinks: ['atLeastOnce', 'exactlyOnce'] };
+}
+
 function dense(width: number): Workload {
   const names = Array.from({ length: width }, (_, index) => `c${index}`);
   const random = new Random();
@@ -98,6 +109,11 @@ export const BACKLOGS: Record<string, Backlog> = {
   messages60MB: { ...large(60, 4), title: 'Messages of 60 MB, too large for a row', refused: true },
   gzip5MB: compressed(5, 24),
   gzip60MB: { ...compressed(60, 100), refused: true },
+  lettersMany: unfit('A million small messages that fit no row', 80, 500_000),
+  letters8MB: {
+    ...unfit('Messages of 7.9 MB that fit no row, with `retryOnSchemaChange`', 7.9e6, 16),
+    rejected: { retryOnSchemaChange: true },
+  },
   largeLines: largeObjects('`jsonLines`', { format: 'jsonLines' }),
   largeArrays: largeObjects('`jsonArray` in gzip', { format: 'jsonArray', compression: 'gzip' }),
   largeRaw: largeObjects('`raw` in zstd', { format: 'raw', compression: 'zstd' }),
@@ -111,7 +127,7 @@ export const BACKLOGS: Record<string, Backlog> = {
 async function peakOf(
   arena: Arena,
   sink: Sink,
-  { load: make, messages, refused, s3 }: Backlog,
+  { load: make, messages, refused, rejected, s3 }: Backlog,
 ): Promise<number> {
   const load = make();
   if (s3) return peakWithLargeObjects(arena, load, s3);
@@ -127,6 +143,7 @@ async function peakOf(
     relay = await startRelay(arena.bigquery.storageUrl);
     worker = await arena.sluice(sink, topic, load, {
       delivery: sink,
+      rejected,
       env: { SLUICE_BIGQUERY_STORAGE_URL: relay.url },
     });
   }
@@ -137,6 +154,8 @@ async function peakOf(
   await Promise.all([relay.stall(STALL_MS), topic.fill(messages)]);
   await committed();
   if (!refused) assert.equal(await worker.delivered(), topic.sent);
+  // S3 takes a message of any size as JSON.
+  else if (sink !== 's3') await redrive(worker);
   return worker.peakRssMb;
 }
 

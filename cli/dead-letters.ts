@@ -4,6 +4,7 @@ import { duration, millis } from '../crds/fields.ts';
 import { REJECTION_CAUSES } from '../crds/report.ts';
 import type { Sink } from '../crds/resources.ts';
 import { type DeadLetter, describeLetter } from '../worker/state/dead-letter-format.ts';
+import { type FoundLetter, loadLetter } from '../worker/state/dead-letter-reader.ts';
 import { describePartition, positionAtTime, toStoredJson } from '../worker/state/position.ts';
 import type { Selection } from '../worker/state/redrives.ts';
 import type { ManifestOptions } from './manifest.ts';
@@ -48,14 +49,23 @@ async function* waitingLetters(
   { iggy, redrives }: SinkWithRedrives,
   { spec }: Sink,
   selection: Selection,
-  withPayloads = false,
-): AsyncGenerator<{ letter: DeadLetter }> {
+): AsyncGenerator<FoundLetter> {
   await iggy
     .getTopic(redrives.place.source)
     .catch(
       () => spec.iggy.topics && iggy.getTopic({ stream: spec.iggy.stream, topic: spec.iggy.topics[0]! }),
     );
-  yield* redrives.waiting(selection, { wantsPayload: () => withPayloads });
+  yield* redrives.waiting(selection);
+}
+
+/** A letter that a redrive removes meanwhile is left out. */
+async function printLetter(
+  { iggy, redrives }: SinkWithRedrives,
+  found: FoundLetter,
+  format: (letter: DeadLetter) => string,
+): Promise<void> {
+  const letter = await loadLetter(iggy, redrives.place.source, found);
+  if (letter) await print(format(letter));
 }
 
 async function count(letters: AsyncIterable<unknown>): Promise<number> {
@@ -90,22 +100,18 @@ function asText({ message: { source, offset, payload }, rejection, rejectedAt }:
 }
 
 /** For each cause, the count and its first few reasons, each with a message that had it. */
-export async function summarize(
-  letters: AsyncIterable<{ letter: DeadLetter }>,
-  selection: Selection = {},
-): Promise<string> {
+async function summarize(letters: AsyncIterable<FoundLetter>, selection: Selection): Promise<string> {
   const causes = new Map<
     string,
     { count: number; reasons: Map<string, { count: number; example: string }> }
   >();
-  for await (const { letter } of letters) {
-    const { rejection, message } = letter;
-    const { cause, column, reason, detail } = rejection;
+  for await (const { part } of letters) {
+    const { cause, column, reason, detail } = part;
     const group = causes.get(cause) ?? { count: 0, reasons: new Map() };
     causes.set(cause, group);
     group.count++;
     const text = column === null ? reason : `${column}: ${reason}`;
-    const example = `offset ${message.offset} in ${describePartition(message.source)}${detail ? `: ${detail}` : ''}`;
+    const example = `offset ${part.offset} in ${describePartition(part)}${detail ? `: ${detail}` : ''}`;
     const seen = group.reasons.get(text);
     if (seen) seen.count++;
     else if (group.reasons.size < REASONS_SHOWN_FOR_A_CAUSE) group.reasons.set(text, { count: 1, example });
@@ -129,8 +135,8 @@ export async function summarize(
 export function listDeadLetters(options: Options & { json?: boolean }): Promise<void> {
   const selection = selectionOf(options);
   return withSinkState(options, async (sink, resource) => {
-    const letters = waitingLetters(sink, resource, selection, options.json);
-    if (options.json) for await (const { letter } of letters) await print(asJson(letter));
+    const letters = waitingLetters(sink, resource, selection);
+    if (options.json) for await (const found of letters) await printLetter(sink, found, asJson);
     else await print(await summarize(letters, selection));
   });
 }
@@ -140,10 +146,10 @@ export function showDeadLetters(options: Options & { json?: boolean; limit: stri
   if (!/^[1-9]\d*$/.test(options.limit)) throw new UsageError('--limit is a whole number from 1.');
   return withSinkState(options, async (sink, resource) => {
     let shown = 0;
-    for await (const { letter } of waitingLetters(sink, resource, selection, true)) {
+    for await (const found of waitingLetters(sink, resource, selection)) {
       if (shown++ === Number(options.limit))
         return console.error('More letters wait, which a higher --limit shows.');
-      await print(options.json ? asJson(letter) : asText(letter));
+      await printLetter(sink, found, options.json ? asJson : asText);
     }
     if (shown === 0 && !options.json) await print(noneWaiting(selection));
   });

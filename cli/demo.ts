@@ -111,8 +111,11 @@ async function showTable({ bigquery }: StandIns, { resource }: Redirected): Prom
 async function showDeadLetters({ resource, mounts }: Redirected): Promise<void> {
   const iggy = openIggy(resource.spec, mounts);
   try {
-    for await (const { letter } of readDeadLetters(iggy, deadLetterTopic(resource), consumerName(resource))) {
-      const { message, rejection } = letter;
+    for await (const { message, rejection } of readDeadLetters(
+      iggy,
+      deadLetterTopic(resource),
+      consumerName(resource),
+    )) {
       show(message.payload.toString());
       show(rejection.reason, 'yellow');
     }

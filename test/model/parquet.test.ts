@@ -61,5 +61,5 @@ test('a redrive of some letters stores those once through a crash, and keeps tho
   expect(world.store.ids.toSorted((a, b) => a - b)).toEqual([0, 2, 3, 5, 6, 8, 9, 11]);
   await world.pass(3000);
   const waiting = await world.finish(Array.fromAsync(next.redrives.waiting()));
-  expect(waiting.map(({ letter }) => Number(letter.message.offset))).toEqual([1, 4, 7, 10]);
+  expect(waiting.map(({ part }) => Number(part.offset))).toEqual([1, 4, 7, 10]);
 });

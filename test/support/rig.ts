@@ -152,9 +152,7 @@ export async function createRig({
         async () => new Map(['username', 'password'].map((key) => [key, Buffer.from('iggy')])),
       );
       try {
-        return (await Array.fromAsync(readDeadLetters(client, deadLetterTopic(sink), consumer))).map(
-          ({ letter }) => letter,
-        );
+        return await Array.fromAsync(readDeadLetters(client, deadLetterTopic(sink), consumer));
       } finally {
         client.close();
       }

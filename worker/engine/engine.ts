@@ -1,7 +1,7 @@
 // Keeps a sink running until it is told to stop, and says how it is doing.
 import type { WorkerReport } from '../../crds/report.ts';
 import { Backoff } from '../runtime/backoff.ts';
-import { asFault, type Fault } from '../runtime/fault.ts';
+import type { Fault } from '../runtime/fault.ts';
 import { Tasks } from '../runtime/tasks.ts';
 import { Load } from '../status/load.ts';
 import type { Lane } from './buffer/lane.ts';
@@ -10,11 +10,7 @@ import type { Services } from './services.ts';
 import { Session } from './session.ts';
 import { Census } from './watch/census.ts';
 import { LagAge } from './watch/lag-age.ts';
-import { reclaimLetters } from './watch/reclaim.ts';
-import { retryOnSchemaChange } from './watch/schema-retry.ts';
 
-const FIRST_LOOK_MS = 1000;
-const LOOK_EVERY_MS = { least: 5000, most: 60_000 };
 const LOOK_AT_DESTINATION_EVERY_MS = 30_000;
 /** Together they stay under Kubernetes' default grace period of 30 s. */
 const DRAIN_WRITES_MS = 18_000;
@@ -54,11 +50,6 @@ export class Engine {
     tasks.run(() => this.watchDestination());
     tasks.run(() => this.runSessions());
     watchOwnTopics(services, tasks);
-    this.look(() => this.lagAge.look());
-    if (services.shard.index > 0 || services.destination.neverRejects) return;
-    this.look(() => this.census.look());
-    this.look(reclaimLetters(services));
-    if (services.spec.rejected.retryOnSchemaChange) this.look(retryOnSchemaChange(services));
   }
 
   /** Drains, and closes the connections. Whatever it could not commit in time is read again by the next worker. */
@@ -108,20 +99,6 @@ export class Engine {
     };
   }
 
-  /** Repeats work that no message waits for, in a small share of the time. The stages report what makes it fail. */
-  private look(work: () => Promise<void>): void {
-    const { clock, log } = this.services;
-    this.tasks.run(async () => {
-      for (let pause = FIRST_LOOK_MS; ;) {
-        await this.tasks.pause(pause);
-        if (!this.session?.hasCheckpoints) continue;
-        const startedAt = clock.now();
-        await work().catch((error: unknown) => log.debug(asFault(error).message));
-        pause = Math.min(Math.max(LOOK_EVERY_MS.least, 10 * (clock.now() - startedAt)), LOOK_EVERY_MS.most);
-      }
-    });
-  }
-
   private postWarnings(): void {
     const { destination, problems } = this.services;
     problems.post(destination, 'warning', destination.warnings?.() ?? []);
@@ -152,7 +129,7 @@ export class Engine {
           fault = failure;
           wake();
         });
-        this.session.start();
+        this.session.start({ census: this.census, lagAge: this.lagAge });
       });
       // Being fenced is part of a takeover. Any other failure may well come again with the same messages.
       const severity = fault?.reason === 'Fenced' ? 'warning' : 'error';

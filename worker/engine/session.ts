@@ -21,7 +21,18 @@ import { DeadLetters } from './reject/dead-letters.ts';
 import { Notices } from './reject/notices.ts';
 import { Rejections } from './reject/rejections.ts';
 import type { Services } from './services.ts';
+import type { Census } from './watch/census.ts';
+import type { LagAge } from './watch/lag-age.ts';
+import { keepLooking } from './watch/looks.ts';
+import { reclaimLetters } from './watch/reclaim.ts';
+import { retryOnSchemaChange } from './watch/schema-retry.ts';
 import { Writer } from './write/writer.ts';
+
+/** These outlast a session, so that the status keeps their figures. */
+interface Watchers {
+  readonly census: Census;
+  readonly lagAge: LagAge;
+}
 
 const SLOW = new Fault('CheckpointsUnavailable', 'Iggy is slow to give the checkpoints.');
 
@@ -29,8 +40,6 @@ export class Session {
   readonly lanes: Lane[] = [];
   readonly redrive: Redrive | undefined;
   readonly topics: Topics;
-  /** Whether the checkpoints have been read, and the topics by which a sink is known in them. */
-  hasCheckpoints = false;
   private readonly services: Services;
   private readonly budget: Budget;
   private readonly reading: Tasks;
@@ -111,7 +120,7 @@ export class Session {
     return this.budget.used + this.writer.scheduler.requestBytes;
   }
 
-  start(): void {
+  start(watchers: Watchers): void {
     const { services, reading, redrive } = this;
     const readCheckpoints = (): Promise<unknown> =>
       services.checkpoints.read().catch((error: unknown) => {
@@ -122,7 +131,7 @@ export class Session {
       reading.throwIfAborted();
       this.committer.start();
       await this.topics.start();
-      this.hasCheckpoints = true;
+      this.watch(watchers);
       if (redrive) reading.run(() => redrive.run());
     });
   }
@@ -153,6 +162,18 @@ export class Session {
     this.hasFailed = true;
     for (const tasks of [this.reading, this.writing, this.committing]) tasks.abort();
     this.services.destination.abandon();
+  }
+
+  /** The checkpoints must have been read, and the topics listed by which a sink is known in them. */
+  private watch({ census, lagAge }: Watchers): void {
+    const { services, reading, budget } = this;
+    const looks = [() => lagAge.look()];
+    if (services.shard.index === 0 && !services.destination.neverRejects) {
+      looks.push(() => census.look(), reclaimLetters(services));
+      if (services.spec.rejected.retryOnSchemaChange)
+        looks.push(retryOnSchemaChange({ ...services, budget }));
+    }
+    for (const look of looks) keepLooking(services, reading, look);
   }
 
   private addLane(place: Place, startFrom: Position): { lane: Lane; opened: Promise<void> } {

@@ -37,7 +37,7 @@ export class Page implements Iterable<Message> {
   private readonly rows: Float64Array;
   private readonly start: number;
 
-  /** Pages come from a PageBuilder, from `of` and from `from`. */
+  /** Pages come from a PageBuilder, from `of`, `around` and `from`. */
   constructor(
     columns: Pick<PageBuilder, 'source' | 'payloads' | 'ids' | 'rows'>,
     start: number,
@@ -57,14 +57,17 @@ export class Page implements Iterable<Message> {
     const payloadBytes = messages.reduce((sum, { payload }) => sum + payload.length, 0);
     const builder = new PageBuilder(messages[0]?.source ?? NO_SOURCE, messages.length, payloadBytes);
     let end = 0;
-    for (const { offset, timestamp, originTimestamp, id, headers, payload } of messages) {
-      builder.begin(Number(offset), Number(timestamp), end, (end += payload.copy(builder.payloads, end)));
-      builder.setOrigin(...originParts(originTimestamp));
-      builder.addText(id);
-      builder.endId();
-      builder.addText(formatHeaders(headers));
-      builder.end();
-    }
+    for (const message of messages)
+      builder.add(message, end, (end += message.payload.copy(builder.payloads, end)));
+    return builder.finish();
+  }
+
+  /** Makes a page of one message without a copy. The page takes over all the memory that the payload lies in. */
+  static around(message: Message): Page {
+    const { buffer, byteOffset, length } = message.payload;
+    const builder = new PageBuilder(message.source, 1, 0);
+    builder.payloads = Buffer.from(buffer);
+    builder.add(message, byteOffset, byteOffset + length);
     return builder.finish();
   }
 
@@ -186,6 +189,20 @@ export class PageBuilder {
     this.payloads = acquire(payloadBytes);
     this.ids = acquire(count && count * LONGEST_ID + WORD_BYTES);
     this.text = new DataView(this.ids.buffer);
+  }
+
+  /** Adds a whole message whose payload the caller has put into `payloads`. */
+  add(
+    { offset, timestamp, originTimestamp, id, headers }: Message,
+    payloadStart: number,
+    payloadEnd: number,
+  ): void {
+    this.begin(Number(offset), Number(timestamp), payloadStart, payloadEnd);
+    this.setOrigin(...originParts(originTimestamp));
+    this.addText(id);
+    this.endId();
+    this.addText(formatHeaders(headers));
+    this.end();
   }
 
   begin(offset: number, timestamp: number, payloadStart: number, payloadEnd: number): void {

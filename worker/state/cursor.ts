@@ -35,7 +35,7 @@ export interface Read {
 }
 
 export interface CursorOptions {
-  readonly maxCount?: number;
+  readonly maxCount?: number | undefined;
   /** Of the partition that the position belongs to. */
   readonly incarnation?: string | undefined;
   readonly admit?: PollLimit['admit'];
@@ -265,15 +265,16 @@ export async function* readToEnd(
   iggy: IggyClient,
   source: PartitionName,
   from: Position,
+  maxCount?: number,
 ): AsyncGenerator<Message> {
   const partition = await partitionInfo(iggy, source);
-  const cursor = new Cursor(iggy, source, from);
-  for (
-    let { page } = await cursor.read(partition);
-    page.length > 0;
-    { page } = await cursor.read(partition)
-  ) {
-    yield* page;
-    page.release();
+  for (const cursor = new Cursor(iggy, source, from, { maxCount }); ;) {
+    const { page } = await cursor.read(partition);
+    if (page.length === 0) return;
+    try {
+      yield* page;
+    } finally {
+      page.release();
+    }
   }
 }

@@ -10,7 +10,7 @@ import { storedBigInt, toStoredJson } from './position.ts';
 const VERSION_HEADER = 'sluice-dead-letter-version';
 const VERSION = '1';
 /** With the largest headers and base64 twice over, a part still fits Iggy's default request limit of 2 MB. */
-const PART_BYTES = 256 * 1024;
+export const PART_BYTES = 256 * 1024;
 
 export const LETTER_TOPIC: NewTopic = { partitions: 1, hasSmallSegments: true };
 
@@ -52,7 +52,8 @@ const letterPart = storedRejection.extend({
   headers: z.union([z.array(z.object({ key: headerField, value: headerField })), bytes]),
   part: z.int(),
   parts: z.int(),
-  payload: bytes,
+  /** The payload stays in base64, since most readers have no use for it. */
+  payload: z.string(),
 });
 
 export type LetterPart = z.output<typeof letterPart>;
@@ -66,10 +67,9 @@ export function describeLetter({ consumer, message, rejection, rejectedAt, redri
         key: { kind: key.kind, value: key.value.toString('base64') },
         value: { kind: value.kind, value: value.value.toString('base64') },
       }));
-  const { cause, column, reason, detail } = rejection;
   const { stream, topic, partition } = source;
   const origin = { stream, topic, partition, offset, timestamp, originTimestamp, id };
-  return { cause, column, reason, detail, consumer, rejectedAt, redrives, ...origin, headers };
+  return { ...rejectionOf(rejection), consumer, rejectedAt, redrives, ...origin, headers };
 }
 
 export function* encodeLetter(letter: DeadLetter): Generator<OutgoingMessage> {
@@ -102,34 +102,18 @@ export function decodePart(message: Message): LetterPart | undefined {
   return letterPart.parse(JSON.parse(message.payload.toString()));
 }
 
-export function joinParts(last: LetterPart, payload: Buffer): DeadLetter {
-  const {
-    stream,
-    topic,
-    partition,
-    offset,
-    timestamp,
-    originTimestamp,
-    id,
-    headers,
-    cause,
-    column,
-    reason,
-    detail,
-  } = last;
-  return {
-    consumer: last.consumer,
-    message: {
-      source: { stream, topic, partition },
-      offset,
-      timestamp,
-      originTimestamp,
-      id,
-      headers,
-      payload,
-    },
-    rejection: { cause, column, reason, detail },
-    rejectedAt: last.rejectedAt,
-    redrives: last.redrives,
-  };
+/** The payload may be left out for a letter of one part. */
+export function toLetter(
+  part: LetterPart,
+  payload: Buffer = Buffer.from(part.payload, 'base64'),
+): DeadLetter {
+  const { consumer, rejectedAt, redrives, stream, topic, partition } = part;
+  const { offset, timestamp, originTimestamp, id, headers } = part;
+  const source = { stream, topic, partition };
+  const message = { source, offset, timestamp, originTimestamp, id, headers, payload };
+  return { consumer, message, rejection: rejectionOf(part), rejectedAt, redrives };
+}
+
+export function rejectionOf({ cause, column, reason, detail }: Rejection): Rejection {
+  return { cause, column, reason, detail };
 }

@@ -1,80 +1,54 @@
-// Reads a dead-letter topic as whole letters, each once: a worker that died while writing leaves repeats.
+// Finds the letters in a dead-letter topic, each once: a worker that died while writing leaves repeats. A letter of
+// several parts is not kept in memory on the way, but is read again by whoever wants its payload.
 import type { TopicName } from '../../crds/names.ts';
 import type { IggyClient, Message, PartitionInfo, PartitionName } from '../iggy/client.ts';
-import { release } from '../runtime/release.ts';
 import { Cursor, partitionInfo, readToEnd } from './cursor.ts';
-import { type DeadLetter, decodePart, joinParts, type LetterPart } from './dead-letter-format.ts';
+import { type DeadLetter, decodePart, type LetterPart, PART_BYTES, toLetter } from './dead-letter-format.ts';
 import { EARLIEST, type Mark, markOf, partitionKey } from './position.ts';
-import type { Rejection } from './rejection.ts';
 import { includes, type Runs } from './runs.ts';
 import { SeenLetters } from './seen-letters.ts';
 
+/** The part that completed a letter, and that part's place in the dead-letter topic. */
 export interface FoundLetter {
-  readonly letter: DeadLetter;
-  /** The place in the dead-letter topic of the part that completed it. */
+  readonly part: LetterPart;
   readonly mark: Mark;
 }
 
-export interface ReaderOptions {
-  /** The other letters come with an empty payload. */
-  readonly wantsPayload?: (rejection: Rejection) => boolean;
-  /** Bounds the memory, at the price of missing a repeat that is far from its original. */
-  readonly remembers?: number;
-}
-
-const NO_BYTES = Buffer.alloc(0);
-
-/** The payloads of a letter's parts, by their numbers. */
-type Pieces = Map<number, Buffer>;
-
-/** The same for all parts of a letter, and for their repeats. */
+/** The key is the same for all parts of a letter, and for their repeats. */
 function keyOf(part: LetterPart): string {
   return `${part.consumer} ${partitionKey(part)} ${part.timestamp} ${part.offset} ${part.redrives}`;
 }
 
-/** It frees each piece once that is copied, so a large letter is not in memory twice. */
-function join(last: LetterPart, pieces: Pieces): DeadLetter {
-  const inOrder = [...pieces].sort(([a], [b]) => a - b).map(([, piece]) => piece);
-  const payload = Buffer.allocUnsafe(inOrder.reduce((sum, { length }) => sum + length, 0));
-  let end = 0;
-  for (const piece of inOrder) {
-    end += piece.copy(payload, end);
-    release(piece);
-  }
-  return joinParts(last, payload);
-}
-
-/** It begins with the first letter, since only that shows which are repeats. */
+/** A reader begins with the topic's first letter, since only the earlier letters show which are repeats. */
 export class LetterReader {
-  /** Whether it is of no more use: letters that it gave may be gone from the topic, or it has passed over some. */
+  /** Whether the reader is of no more use: letters that it gave may be gone from the topic, or it has passed over some. */
   isStale = false;
   private readonly consumer: string;
-  private readonly options: ReaderOptions;
+  private readonly remembers: number;
   private readonly cursor: Cursor;
-  private readonly unfinished = new Map<string, Pieces>();
+  /** The numbers of the parts that have come, for each letter that still lacks some. */
+  private readonly unfinished = new Map<string, Set<number>>();
   private seen = new SeenLetters();
 
-  constructor(iggy: IggyClient, source: PartitionName, consumer: string, options: ReaderOptions = {}) {
+  /** A limit on the letters that it `remembers` bounds the memory, and can miss a repeat far from its original. */
+  constructor(iggy: IggyClient, source: PartitionName, consumer: string, remembers = Infinity) {
     this.consumer = consumer;
-    this.options = options;
+    this.remembers = remembers;
     this.cursor = new Cursor(iggy, source, EARLIEST);
   }
 
-  /** The letters since the last call, which must have been read to its end. */
+  /** Gives the letters since the last call, which must have been read to its end. */
   async *read(partition: PartitionInfo): AsyncGenerator<FoundLetter> {
     for (let letters; (letters = await this.readPage(partition));) yield* letters;
   }
 
-  /** The letters that the next page completes, or undefined at the end. After a failure, call it again unless stale. */
+  /** Gives the letters that the next page completes, or undefined at the end. After a failure, call it again unless stale. */
   async readPage(partition: PartitionInfo): Promise<FoundLetter[] | undefined> {
     const { page, history } = await this.cursor.read(partition);
     this.isStale ||= history === 'changed';
     if (page.length === 0) return undefined;
     try {
-      return [...page].flatMap((message) => {
-        const letter = this.add(message);
-        return letter ? { letter, mark: markOf(message) } : [];
-      });
+      return Array.from(page, (message) => this.add(message)).filter((found) => found !== undefined);
     } catch (error) {
       this.isStale = true;
       throw error;
@@ -83,55 +57,30 @@ export class LetterReader {
     }
   }
 
-  private add(message: Message): DeadLetter | undefined {
-    const { wantsPayload = () => true, remembers = Infinity } = this.options;
+  private add(message: Message): FoundLetter | undefined {
     const part = decodePart(message);
     if (part?.consumer !== this.consumer || this.seen.isRepeat(part)) return undefined;
 
     const key = keyOf(part);
-    const pieces = this.unfinished.get(key) ?? new Map<number, Buffer>();
-    const isWanted = wantsPayload(part);
-    if (!isWanted) release(part.payload);
-    pieces.set(part.part, isWanted ? part.payload : NO_BYTES);
-    if (pieces.size < part.parts) return void this.unfinished.set(key, pieces);
+    const numbers = (this.unfinished.get(key) ?? new Set<number>()).add(part.part);
+    if (numbers.size < part.parts) return void this.unfinished.set(key, numbers);
     this.unfinished.delete(key);
-    if (this.seen.count >= remembers) this.seen = new SeenLetters();
+    if (this.seen.count >= this.remembers) this.seen = new SeenLetters();
     this.seen.note(part, message.timestamp);
-    return join(part, pieces);
+    return { part, mark: markOf(message) };
   }
 }
 
-export async function* readDeadLetters(
-  iggy: IggyClient,
-  topic: TopicName,
-  consumer: string,
-  options?: ReaderOptions,
-): AsyncGenerator<FoundLetter> {
-  const source = { ...topic, partition: 0 };
-  yield* new LetterReader(iggy, source, consumer, options).read(await partitionInfo(iggy, source));
-}
-
-/** The letter that the part at an offset completes. Its other parts lie before it, usually right before. */
-async function letterEndingWith(
+export async function* findLetters(
   iggy: IggyClient,
   source: PartitionName,
-  last: LetterPart,
-  offset: bigint,
-): Promise<DeadLetter | undefined> {
-  const pieces: Pieces = new Map([[last.part, last.payload]]);
-  for (let to = offset, back = BigInt(last.parts); pieces.size < last.parts; to -= back, back *= 2n) {
-    if (to <= 0n) return undefined;
-    for await (const message of readToEnd(iggy, source, { offset: to > back ? to - back : 0n })) {
-      if (message.offset >= to) break;
-      const part = decodePart(message);
-      if (part && keyOf(part) === keyOf(last)) pieces.set(part.part, part.payload);
-    }
-  }
-  return join(last, pieces);
+  consumer: string,
+): AsyncGenerator<FoundLetter> {
+  yield* new LetterReader(iggy, source, consumer).read(await partitionInfo(iggy, source));
 }
 
-/** Reads letters again that a LetterReader has found at these offsets, without reading all before them. */
-export async function* rereadLetters(
+/** Finds letters again that a LetterReader has found at these offsets, without reading all before them. */
+export async function* findLettersAt(
   iggy: IggyClient,
   source: PartitionName,
   offsets: Runs,
@@ -139,8 +88,51 @@ export async function* rereadLetters(
   for await (const message of readToEnd(iggy, source, { offset: BigInt(offsets[0]!) })) {
     const offset = Number(message.offset);
     const part = includes(offsets, offset) && decodePart(message);
-    const letter = part && (await letterEndingWith(iggy, source, part, message.offset));
-    if (letter) yield { letter, mark: markOf(message) };
+    if (part) yield { part, mark: markOf(message) };
     if (offset + 1 >= offsets.at(-1)!) return;
+  }
+}
+
+/**
+ * Gives the letter with its whole payload, in memory of its own, or undefined if Iggy no longer has all its parts.
+ * Those lie before the part that was found, usually right before.
+ */
+export async function loadLetter(
+  iggy: IggyClient,
+  source: PartitionName,
+  found: FoundLetter,
+): Promise<DeadLetter | undefined> {
+  const { parts } = found.part;
+  if (parts === 1) return toLetter(found.part);
+  const payload = Buffer.alloc(parts * PART_BYTES);
+  const sizes = new Map<number, number>();
+  const add = (part: LetterPart | undefined): void => {
+    if (part && keyOf(part) === keyOf(found.part))
+      sizes.set(part.part, payload.write(part.payload, part.part * PART_BYTES, 'base64'));
+  };
+  add(found.part);
+  for (let to = found.mark.offset, back = parts - 1; sizes.size < parts; to -= BigInt(back), back *= 2) {
+    if (to <= 0n) return undefined;
+    const from = { offset: to > back ? to - BigInt(back) : 0n };
+    for await (const message of readToEnd(iggy, source, from, back)) {
+      if (message.offset < to) add(decodePart(message));
+      if (message.offset + 1n >= to) break;
+    }
+  }
+  let end = 0;
+  for (let part = 0; part < parts; part++)
+    end += payload.copy(payload, end, part * PART_BYTES, part * PART_BYTES + sizes.get(part)!);
+  return toLetter(found.part, payload.subarray(0, end));
+}
+
+export async function* readDeadLetters(
+  iggy: IggyClient,
+  topic: TopicName,
+  consumer: string,
+): AsyncGenerator<DeadLetter> {
+  const source = { ...topic, partition: 0 };
+  for await (const found of findLetters(iggy, source, consumer)) {
+    const letter = await loadLetter(iggy, source, found);
+    if (letter) yield letter;
   }
 }

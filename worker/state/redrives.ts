@@ -11,7 +11,7 @@ import type { CheckpointState, Pass, Redrive } from './checkpoint-format.ts';
 import type { CheckpointLog } from './checkpoint-log.ts';
 import { redriveIndex, REMEMBERED_PASSES } from './checkpoint-state.ts';
 import { newestMark, partitionInfo } from './cursor.ts';
-import { type FoundLetter, readDeadLetters, type ReaderOptions } from './dead-letter-reader.ts';
+import { type FoundLetter, findLetters } from './dead-letter-reader.ts';
 import { EARLIEST, isAhead, type Mark, partitionKey } from './position.ts';
 import { resume, type Resumption } from './resume.ts';
 import { includes } from './runs.ts';
@@ -27,9 +27,9 @@ export interface Place {
 
 export type Selection = Partial<Omit<Pass, 'discards'>>;
 
-function selects({ through, causes, since = 0 }: Selection, { letter, mark }: FoundLetter): boolean {
+function selects({ through, causes, since = 0 }: Selection, { part, mark }: FoundLetter): boolean {
   if (through && isAhead(mark, { after: through })) return false;
-  return (causes?.includes(letter.rejection.cause) ?? true) && !(Date.parse(letter.rejectedAt) < since);
+  return (causes?.includes(part.cause) ?? true) && !(Date.parse(part.rejectedAt) < since);
 }
 
 export class Redrives {
@@ -153,16 +153,16 @@ export class Redrives {
     const owns = this.ownership();
     return (found) =>
       (isAhead(found.mark, position) || includes(pending, Number(found.mark.offset))) &&
-      owns(found.letter.message.source.topic) &&
+      owns(found.part.topic) &&
       this.fateOf(found) !== 'discard';
   }
 
   /** A missing topic has no letters. */
-  async *waiting(selection: Selection = {}, options?: ReaderOptions): AsyncGenerator<FoundLetter> {
+  async *waiting(selection: Selection = {}): AsyncGenerator<FoundLetter> {
     await this.checkpoints.read();
     const isWaiting = await this.waitingTest();
     try {
-      for await (const found of readDeadLetters(this.iggy, this.source, this.consumer, options))
+      for await (const found of findLetters(this.iggy, this.source, this.consumer))
         if (isWaiting(found) && selects(selection, found)) yield found;
     } catch (error) {
       unlessNotFound(error);

@@ -1,11 +1,11 @@
 // Feeds dead letters to the sink again, through a lane of the dead-letter topic.
 import type { WorkerReport } from '../../../crds/report.ts';
 import { unlessNotFound } from '../../iggy/client.ts';
-import { Page } from '../../iggy/page.ts';
-import { release } from '../../runtime/release.ts';
+import type { Page } from '../../iggy/page.ts';
 import type { Tasks } from '../../runtime/tasks.ts';
 import { partitionInfo } from '../../state/cursor.ts';
-import { type FoundLetter, LetterReader, rereadLetters } from '../../state/dead-letter-reader.ts';
+import { rejectionOf } from '../../state/dead-letter-format.ts';
+import { findLettersAt, type FoundLetter, LetterReader } from '../../state/dead-letter-reader.ts';
 import { isAhead, type Mark, nextOffset, partitionKey } from '../../state/position.ts';
 import type { Place } from '../../state/redrives.ts';
 import { clip } from '../../state/runs.ts';
@@ -13,6 +13,7 @@ import type { Budget } from '../buffer/budget.ts';
 import { divide } from '../buffer/chunk.ts';
 import { type Lane, settleAll } from '../buffer/lane.ts';
 import { canDoWithoutCheckpoints, checkpointsUnavailable } from '../commit/own-topics.ts';
+import { bytesOf, isLarge, PAGE_BYTES, withPageOf } from '../reject/letter-pages.ts';
 import type { Rejections } from '../reject/rejections.ts';
 import type { Services } from '../services.ts';
 import type { Intake } from './intake.ts';
@@ -30,8 +31,6 @@ interface Needs extends Pick<
 
 const LOOK_EVERY_MS = 500;
 const LOOK_WITHOUT_GRANT_MS = 60_000;
-const PAGE_BYTES = 1024 * 1024;
-const LETTER_BYTES = 1000;
 /** Due letters that lie further apart are read by separate polls. */
 const REREAD_SPAN = 10_000;
 
@@ -123,11 +122,8 @@ export class Redrive {
     const { pass } = this;
     const [next] = pass.unfed;
     const isCovered = ({ mark }: FoundLetter): boolean => !isAhead(mark, { after: through });
-    if (next && isCovered(next)) {
-      const run = takeRun(pass.unfed, isCovered);
-      lane.unread = Math.max(0, Number(through.offset - run.at(-1)!.mark.offset));
-      return this.add(lane, run, { isReread: false });
-    }
+    if (next && isCovered(next))
+      return this.feedRun(lane, pass.unfed, firstRun(pass.unfed, isCovered), through);
     const page =
       !next &&
       (await partitionInfo(iggy, lane.source)
@@ -135,9 +131,7 @@ export class Redrive {
         .catch(unlessNotFound));
     if (page) {
       const owns = redrives.ownership();
-      pass.unfed = page.filter(
-        ({ letter, mark }) => isAhead(mark, lane.position) && owns(letter.message.source.topic),
-      );
+      pass.unfed = page.filter(({ part, mark }) => isAhead(mark, lane.position) && owns(part.topic));
     } else if (!pass.reader.isStale) {
       lane.position = { after: through };
       lane.unread = 0;
@@ -152,7 +146,7 @@ export class Redrive {
     while (letters.length > 0) {
       await this.awaitRoom(lane);
       if (lane.timesDue !== timesDue) return;
-      await this.add(lane, takeRun(letters), { isReread: true });
+      await this.feedRun(lane, letters, firstRun(letters));
     }
     if (lane.timesDue === timesDue) lane.forgetDue(end);
   }
@@ -163,11 +157,10 @@ export class Redrive {
     const end = due[0]! + REREAD_SPAN;
     let bytes = 0;
     try {
-      for await (const found of rereadLetters(this.needs.iggy, source, clip(due, 0, end))) {
-        if (bytes >= PAGE_BYTES) return { letters, end: Number(found.mark.offset) };
+      for await (const found of findLettersAt(this.needs.iggy, source, clip(due, 0, end))) {
         // After a purge, the offset may mean a letter that the lane has yet to reach.
         if (!isAhead(found.mark, position)) letters.push(found);
-        bytes += bytesOf(found);
+        if ((bytes += bytesOf(found)) >= PAGE_BYTES) return { letters, end: Number(found.mark.offset) + 1 };
       }
     } catch (error) {
       unlessNotFound(error);
@@ -182,7 +175,21 @@ export class Redrive {
       lane.redriven = { fed: 0, rejected: 0, ...(lane.unfinished > 0 && lane.redriven), request };
   }
 
-  private async add(lane: Lane, letters: FoundLetter[], { isReread }: { isReread: boolean }): Promise<void> {
+  /**
+   * Feeds the run, and takes it off the front of the queue. It does neither if letters have become due while a large
+   * one was loaded, since those come first. `through` is given for letters that the lane has not read before.
+   */
+  private feedRun(lane: Lane, queue: FoundLetter[], run: FoundLetter[], through?: Mark): Promise<void> {
+    const { timesDue } = lane;
+    return withPageOf(this.needs, lane.source, run, async (page) => {
+      if (lane.timesDue !== timesDue || this.needs.tasks.stopping) return page?.release();
+      queue.splice(0, run.length);
+      if (through) lane.unread = Math.max(0, Number(through.offset - run.at(-1)!.mark.offset));
+      if (page) await this.add(lane, run, page, !through);
+    });
+  }
+
+  private async add(lane: Lane, letters: FoundLetter[], page: Page, isReread: boolean): Promise<void> {
     const { intake, rejections, redrives, tally, clock } = this.needs;
     const fates = letters.map((found) => redrives.fateOf(found));
     const offsets = Float64Array.from(letters, ({ mark }) => Number(mark.offset));
@@ -194,11 +201,9 @@ export class Redrive {
       tally.read += fed;
       lane.redriven!.fed += fed;
     }
-    const page = Page.of(letters.map(({ letter }) => letter.message));
-    for (const { letter } of letters) release(letter.message.payload);
-    const nextLetters = letters.map(({ letter: { redrives: passed, rejectedAt, rejection } }, index) => ({
+    const nextLetters = letters.map(({ part: { redrives: passed, rejectedAt, cause } }, index) => ({
       redrives: passed + 1,
-      wasRefused: rejection.cause === 'refusedByDestination',
+      wasRefused: cause === 'refusedByDestination',
       ...(fates[index] === 'keep' && { rejectedAt, kept: true as const }),
     }));
     const all = lane.open({ page, offsets, nextLetters, isReread, readAt: clock.now() });
@@ -213,28 +218,25 @@ export class Redrive {
     if (kept)
       rejections.keep(
         kept,
-        Array.from(kept.indexes, (index) => letters[index]!.letter.rejection),
+        Array.from(kept.indexes, (index) => rejectionOf(letters[index]!.part)),
       );
     if (fed) await intake.add(fed);
   }
 }
 
-function bytesOf({ letter }: FoundLetter): number {
-  return letter.message.payload.length + LETTER_BYTES;
-}
-
-/** Takes out the leading letters that make one page, which has one source partition. */
-function takeRun(
-  letters: FoundLetter[],
-  isWanted: (found: FoundLetter) => boolean = () => true,
+/** The leading letters that make one page: a large one alone, or small ones of one source partition. */
+function firstRun(
+  letters: readonly FoundLetter[],
+  isWanted = (_found: FoundLetter): boolean => true,
 ): FoundLetter[] {
-  const sourceOf = ({ letter }: FoundLetter): string => partitionKey(letter.message.source);
-  const source = sourceOf(letters[0]!);
+  const first = letters[0]!;
+  if (isLarge(first)) return [first];
+  const source = partitionKey(first.part);
   let bytes = 0;
   const end = letters.findIndex((found) => {
     const isFull = bytes >= PAGE_BYTES;
     bytes += bytesOf(found);
-    return isFull || sourceOf(found) !== source || !isWanted(found);
+    return isFull || isLarge(found) || partitionKey(found.part) !== source || !isWanted(found);
   });
-  return letters.splice(0, end < 0 ? letters.length : end);
+  return letters.slice(0, end < 0 ? letters.length : end);
 }

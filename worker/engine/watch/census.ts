@@ -10,16 +10,15 @@ export class Census {
   private readonly letters: WaitingLetters;
 
   constructor(needs: LetterNeeds) {
-    this.letters = new WaitingLetters(needs, () => false);
+    this.letters = new WaitingLetters(needs);
   }
 
   async look(): Promise<void> {
     let count = structuredClone(this.report)!;
-    for await (const { rejectedAt, rejection } of this.letters.news(
-      () => (count = { waiting: 0, causes: {} }),
-    )) {
+    for await (const { part } of this.letters.news(() => (count = { waiting: 0, causes: {} }))) {
+      const { cause, rejectedAt } = part;
       count.waiting++;
-      count.causes[rejection.cause] = (count.causes[rejection.cause] ?? 0) + 1;
+      count.causes[cause] = (count.causes[cause] ?? 0) + 1;
       if (count.oldest === undefined || rejectedAt < count.oldest) count.oldest = rejectedAt;
     }
     this.report = count;

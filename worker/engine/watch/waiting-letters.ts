@@ -1,8 +1,7 @@
 // Follows the dead letters that wait, reading each only once for as long as none stops waiting.
 import { unlessNotFound } from '../../iggy/client.ts';
 import { partitionInfo } from '../../state/cursor.ts';
-import type { DeadLetter } from '../../state/dead-letter-format.ts';
-import { type FoundLetter, LetterReader, type ReaderOptions } from '../../state/dead-letter-reader.ts';
+import { type FoundLetter, LetterReader } from '../../state/dead-letter-reader.ts';
 import type { Services } from '../services.ts';
 
 export type LetterNeeds = Pick<Services, 'iggy' | 'redrives' | 'consumer'>;
@@ -18,12 +17,10 @@ interface Reading {
 
 export class WaitingLetters {
   private readonly needs: LetterNeeds;
-  private readonly options: ReaderOptions;
   private reading: Reading | undefined;
 
-  constructor(needs: LetterNeeds, wantsPayload: ReaderOptions['wantsPayload']) {
+  constructor(needs: LetterNeeds) {
     this.needs = needs;
-    this.options = { wantsPayload, remembers: REMEMBERED_LETTERS };
   }
 
   forget(): void {
@@ -31,7 +28,7 @@ export class WaitingLetters {
   }
 
   /** Gives the letters that are new since the last call, or else calls `onRestart` and gives them all. */
-  async *news(onRestart = (): void => {}): AsyncGenerator<DeadLetter> {
+  async *news(onRestart = (): void => {}): AsyncGenerator<FoundLetter> {
     const { iggy, redrives, consumer } = this.needs;
     const { source } = redrives.place;
     const partition = await partitionInfo(iggy, source).catch(unlessNotFound);
@@ -45,13 +42,12 @@ export class WaitingLetters {
       reading.reader.isStale ||
       partition.messageCount < reading.messageCount
     ) {
-      const reader = new LetterReader(iggy, source, consumer, this.options);
+      const reader = new LetterReader(iggy, source, consumer, REMEMBERED_LETTERS);
       reading = { revision, reader, isWaiting: await redrives.waitingTest(), messageCount: 0n };
       onRestart();
     }
     if (partition.messageCount > reading.messageCount)
-      for await (const found of reading.reader.read(partition))
-        if (reading.isWaiting(found)) yield found.letter;
+      for await (const found of reading.reader.read(partition)) if (reading.isWaiting(found)) yield found;
     this.reading = { ...reading, messageCount: partition.messageCount };
   }
 }
