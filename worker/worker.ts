@@ -1,4 +1,4 @@
-// What every kind's worker is to the program that runs it.
+// The contract between a worker of any kind and the program that runs it.
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import type { WorkerReport } from '../crds/report.ts';

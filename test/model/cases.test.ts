@@ -101,7 +101,7 @@ test('a partition stays held while its dead letter cannot be written', async () 
   expect(world.store.ids).toEqual([1]);
 });
 
-test('the verdict on a message that retention has removed leaves the checkpoints', async () => {
+test('the pending letter of a message that retention has removed leaves the checkpoints', async () => {
   const { world, worker } = await running({ spec: ONCE });
   world.fateOf = (call) => (isLetter(call) ? 'fail' : undefined);
   world.send(0, [{ flaw: 'unfit' }, {}]);

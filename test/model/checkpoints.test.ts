@@ -71,7 +71,7 @@ class Worker {
       if (found.repeats && includes(found.pending, offset)) servers.excused.add(offset);
     this.budget = new Budget(Infinity);
     this.lane = new Lane({ source, key: KEY }, found.position, { budget: this.budget, mode: 'rows' });
-    Object.assign(this.lane, { due: found.pending, verdicts: found.verdicts });
+    Object.assign(this.lane, { due: found.pending, pendingLetters: found.pendingLetters });
     Object.assign(this, { servers, name, inherited: last?.record, recorded: lastOffset(found.position) });
   }
 
@@ -89,7 +89,7 @@ class Worker {
       : [lane.open({ page })];
     for (const index of indexes) {
       const part = Object.assign(partOf(chunk, Int32Array.of(index)), { offset: page.offset(index) });
-      if (lane.verdicts.has(part.offset)) this.later.push(() => this.writeLetter(part));
+      if (lane.pendingLetters.has(part.offset)) this.later.push(() => this.writeLetter(part));
       else this.open.push(part);
     }
   }
@@ -110,7 +110,7 @@ class Worker {
 
   reject(choice) {
     for (const part of this.open.splice(choice % this.open.length, 1)) {
-      this.lane.verdicts.set(part.offset, { rejection: REJECTION, until: BigInt(part.offset) });
+      this.lane.pendingLetters.set(part.offset, { rejection: REJECTION, until: BigInt(part.offset) });
       this.letters.push(part);
     }
   }
@@ -233,7 +233,7 @@ test('what is known to be settled is never read again, and all else is', async (
       expect(OFFSETS.filter((each) => includes(found.pending, each))).toEqual(
         OFFSETS.filter((each) => named.includes(each) && isOpen(each)),
       );
-      expect([...found.verdicts.keys()]).toEqual(rejected.filter(isOpen));
+      expect([...found.pendingLetters.keys()]).toEqual(rejected.filter(isOpen));
       expect(found.repeats).toBe(isGone && hidden.some(isOpen));
     },
   );

@@ -236,7 +236,7 @@ test('a topic that is emptied and refilled to the same counters is read again', 
 
 test.each([
   ['are set aside', {}],
-  ['have a verdict', { flaw: 'unfit' }],
+  ['have a pending letter', { flaw: 'unfit' }],
 ])('messages that %s leave no trace on those that take their offsets', async (_what, message) => {
   const { world, store } = await running({ spec: ONCE, messages: many(2) });
   strike(world, 'fail', sendTo(LETTERS), named('append'));
@@ -293,7 +293,7 @@ test('a worker that has lost the race for a checkpoint never publishes the rows 
   expect([store.ids, worker.report().problems[0].reason]).toEqual([[0, 1, 2], 'Fenced']);
 });
 
-test('a verdict outlives a crash, though the message would fit now', async () => {
+test('a pending letter outlives a crash, though the message would fit now', async () => {
   const { world, store } = await running({ spec: ONCE, messages: [{}] });
   strike(world, 'loseReply', sendTo(LETTERS));
   world.send(0, [{ flaw: 'unfit' }]);

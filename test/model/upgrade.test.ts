@@ -52,7 +52,7 @@ test('a flush and a dead letter that were still to be done are done, once', asyn
   const records = world.iggy.topics.get(CHECKPOINTS)[0].messages;
   expect(records.map(({ payload }) => JSON.parse(gunzipSync(payload)).type)).toContain('snapshot');
   expect(world.letters()).toEqual(new Set([3]));
-  // The verdict stands, though the message would fit now.
+  // The rejection stands, though the message would fit now.
   world.store.takesAll = true;
   expect(await goOn(world)).toEqual([6, 7, 9, 10, 11, 12]);
   expect(world.letters()).toEqual(new Set([3, 8]));

@@ -44,21 +44,21 @@ export type Outcome =
   | { readonly kind: 'blocked'; readonly fault: Fault };
 
 export interface WriteRequest {
-  /** Its messages, in rising order. An index counts through all the slices that were encoded together. */
+  /** The request's messages, in rising order. An index counts through all the slices that were encoded together. */
   readonly indexes: ArrayLike<number>;
-  /** The memory that it holds until `release`. */
+  /** The memory that the request holds until `release`. */
   readonly bytes: number;
-  /** Never rejects. `recall` gives the request's messages as objects, which only a refusal needs. */
+  /** Sending never rejects. `recall` gives the request's messages as objects, which only a refusal needs. */
   send(recall: () => readonly Message[]): Promise<Outcome>;
-  /** Like `send`, for a target that can judge rows without ever showing them. A control is a row that it has taken. */
+  /** Like `send`, but the rows never become visible. A control is a row that the target has accepted before. */
   dryRun?(recall: () => readonly Message[], isControl?: boolean): Promise<Outcome>;
-  /** Called once, when the request will not be sent again. */
+  /** The engine calls this once, when the request will not be sent again. */
   release(): void;
 }
 
 /** Each of the first `taken` messages is in exactly one request, or is rejected, or is skipped on purpose. */
 export interface Encoded {
-  /** At least one. The engine offers the others again. */
+  /** The encoder takes at least one message, and the engine offers the others again. */
   readonly taken: number;
   readonly requests: readonly WriteRequest[];
   readonly rejected: readonly RejectedMessage[];
@@ -70,7 +70,7 @@ export interface Encoded {
 }
 
 export interface Encoder {
-  /** The same value for as long as the target takes the same messages. */
+  /** The value stays the same for as long as the target takes the same messages. */
   readonly schema?: unknown;
   /**
    * Takes messages from the front until the requests hold about `maxBytes` together; a first message that needs more
@@ -90,14 +90,14 @@ export interface Target {
 export interface Routed {
   readonly groups: ReadonlyMap<Target, Int32Array>;
   readonly rejected: readonly RejectedMessage[];
-  /** Where messages are changes: what the partition's checkpoint is to keep from now on. */
+  /** A sink of database changes has the partition's checkpoint keep this from now on. */
   readonly order?: Order | undefined;
 }
 
 export interface Destination {
-  /** For one that stores files. Messages then go into its drafts, and its targets serve only to judge them on trial. */
+  /** A destination that stores files has this. Messages go into its drafts, and its targets only validate them. */
   readonly files?: FileStore;
-  /** Whether it can store any message, and so needs no dead letters. */
+  /** Whether the destination can store any message, and so needs no dead letters. */
   readonly neverRejects?: boolean;
   /** Looks at the targets afresh and returns all that is wrong with them. It is called again and again, slowly. */
   open(): Promise<readonly Fault[]>;
@@ -108,15 +108,15 @@ export interface Destination {
    * its partition, and not from dead letters. `order` is the last that was given for that partition.
    */
   route(slice: Slice, isInOrder?: boolean, order?: Order): Promise<Routed>;
-  /** For one that gives receipts: makes rows visible, harmlessly if again. `gone`: they may never be. Rejects with a Fault. */
+  /** Makes a receipt's rows visible, and may be repeated. `gone` means that they may never be. Rejects with a Fault. */
   publish?(receipt: Receipt): Promise<'published' | 'gone'>;
   /** Ends the requests made so far, sent or not. No later receipt covers a row that they stored. */
   abandon(): void;
-  /** What needs a person, although messages flow. */
+  /** Gives the problems that need a person, although messages flow. */
   warnings?(): readonly Fault[];
-  /** What the status says beyond the engine's own knowledge. */
+  /** Gives the parts of the status that only the destination knows. */
   findings(): Pick<WorkerReport, 'schemaValid' | 'unknownFields' | 'collectedFields'>;
-  /** Called after the last commit of a clean stop, to leave what it has opened to the next worker. */
+  /** Leaves open streams to the next worker. The engine calls it after the last commit of a clean stop. */
   handOver?(): Promise<void>;
   close(): void;
 }

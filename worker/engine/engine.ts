@@ -8,11 +8,11 @@ import type { Lane } from './buffer/lane.ts';
 import { watchOwnTopics } from './commit/own-topics.ts';
 import type { Services } from './services.ts';
 import { Session } from './session.ts';
-import { Census } from './watch/census.ts';
+import { LetterCount } from './watch/letter-count.ts';
 import { LagAge } from './watch/lag-age.ts';
 
-const LOOK_AT_DESTINATION_EVERY_MS = 30_000;
-/** Together they stay under Kubernetes' default grace period of 30 s. */
+const CHECK_DESTINATION_EVERY_MS = 30_000;
+/** The whole drain stays under Kubernetes' default grace period of 30 s. */
 const DRAIN_WRITES_MS = 18_000;
 const DRAIN_ALL_MS = 25_000;
 /** After a session this long, the failure that ends it is not held to be part of a series. */
@@ -25,7 +25,7 @@ export class Engine {
   private readonly tasks: Tasks;
   private readonly startedAt = new Date().toISOString();
   private readonly load = new Load();
-  private readonly census: Census;
+  private readonly letterCount: LetterCount;
   private readonly lagAge: LagAge;
   private session: Session | undefined;
   private destinationOpen = false;
@@ -33,7 +33,7 @@ export class Engine {
   constructor(services: Services) {
     this.services = services;
     this.tasks = new Tasks(services, (fault) => services.problems.post(this, 'error', [fault]));
-    this.census = new Census(services);
+    this.letterCount = new LetterCount(services);
     this.lagAge = new LagAge(services, () => this.session?.topics.readers ?? []);
   }
 
@@ -95,7 +95,7 @@ export class Engine {
       skipped: tally.skipped,
       rejected: { ...tally.rejected },
       redrive: this.session?.redrive?.status,
-      deadLetters: this.census.report,
+      deadLetters: this.letterCount.report,
     };
   }
 
@@ -114,7 +114,7 @@ export class Engine {
       attempts.end();
       this.destinationOpen = true;
       this.postWarnings();
-      await this.tasks.pause(LOOK_AT_DESTINATION_EVERY_MS);
+      await this.tasks.pause(CHECK_DESTINATION_EVERY_MS);
     }
   }
 
@@ -129,7 +129,7 @@ export class Engine {
           fault = failure;
           wake();
         });
-        this.session.start({ census: this.census, lagAge: this.lagAge });
+        this.session.start({ letterCount: this.letterCount, lagAge: this.lagAge });
       });
       // Being fenced is part of a takeover. Any other failure may well come again with the same messages.
       const severity = fault?.reason === 'Fenced' ? 'warning' : 'error';

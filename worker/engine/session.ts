@@ -12,7 +12,7 @@ import { Committer } from './commit/committer.ts';
 import { canDoWithoutCheckpoints, checkpointsUnavailable } from './commit/own-topics.ts';
 import { Publisher } from './commit/publisher.ts';
 import { Recovery } from './commit/recovery.ts';
-import { Filer } from './files/filer.ts';
+import { FileScheduler } from './files/file-scheduler.ts';
 import { Intake } from './read/intake.ts';
 import { Polls } from './read/polls.ts';
 import { Redrive } from './read/redrive.ts';
@@ -21,16 +21,16 @@ import { DeadLetters } from './reject/dead-letters.ts';
 import { Notices } from './reject/notices.ts';
 import { Rejections } from './reject/rejections.ts';
 import type { Services } from './services.ts';
-import type { Census } from './watch/census.ts';
+import type { LetterCount } from './watch/letter-count.ts';
 import type { LagAge } from './watch/lag-age.ts';
-import { keepLooking } from './watch/looks.ts';
+import { runPeriodically } from './watch/periodic.ts';
 import { reclaimLetters } from './watch/reclaim.ts';
 import { retryOnSchemaChange } from './watch/schema-retry.ts';
 import { Writer } from './write/writer.ts';
 
-/** These outlast a session, so that the status keeps their figures. */
+/** The watchers outlast a session, so that the status keeps their figures. */
 interface Watchers {
-  readonly census: Census;
+  readonly letterCount: LetterCount;
   readonly lagAge: LagAge;
 }
 
@@ -80,8 +80,9 @@ export class Session {
       this.lanes.some((lane) => lane.unread > 0 && lane.isOpen && lane.mayRead);
     const writer = new Writer({ ...shared, tasks: writing, rejections, committer, isReading });
     const store = services.destination.files;
-    const filer = store && new Filer({ ...shared, tasks: writing, store, rejections, committer });
-    const intake = new Intake({ ...shared, tasks: writing, writer, filer, rejections });
+    const fileScheduler =
+      store && new FileScheduler({ ...shared, tasks: writing, store, rejections, committer });
+    const intake = new Intake({ ...shared, tasks: writing, writer, fileScheduler, rejections });
     const readers = {
       ...shared,
       tasks: reading,
@@ -94,7 +95,7 @@ export class Session {
     this.budget = budget;
     [this.reading, this.writing, this.committing] = [reading, writing, committing];
     [this.notices, this.writer, this.committer] = [notices, writer, committer];
-    this.recovery = new Recovery({ ...shared, tasks: reading, committer, publisher, filer });
+    this.recovery = new Recovery({ ...shared, tasks: reading, committer, publisher, fileScheduler });
     this.topics = new Topics({
       ...readers,
       addLane: (source) => this.addLane({ source, key: partitionKey(source), consumer }, startFrom),
@@ -165,15 +166,15 @@ export class Session {
   }
 
   /** The checkpoints must have been read, and the topics listed by which a sink is known in them. */
-  private watch({ census, lagAge }: Watchers): void {
+  private watch({ letterCount, lagAge }: Watchers): void {
     const { services, reading, budget } = this;
-    const looks = [() => lagAge.look()];
+    const checks = [() => lagAge.check()];
     if (services.shard.index === 0 && !services.destination.neverRejects) {
-      looks.push(() => census.look(), reclaimLetters(services));
+      checks.push(() => letterCount.check(), reclaimLetters(services));
       if (services.spec.rejected.retryOnSchemaChange)
-        looks.push(retryOnSchemaChange({ ...services, budget }));
+        checks.push(retryOnSchemaChange({ ...services, budget }));
     }
-    for (const look of looks) keepLooking(services, reading, look);
+    for (const check of checks) runPeriodically(services, reading, check);
   }
 
   private addLane(place: Place, startFrom: Position): { lane: Lane; opened: Promise<void> } {

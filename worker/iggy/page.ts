@@ -116,14 +116,14 @@ export class Page implements Iterable<Message> {
     return this.headersEnd(index) > this.idEnd(index);
   }
 
-  /** They are parsed at each call, and keep no hold on the page. */
+  /** The headers are parsed at each call, and keep no hold on the page. */
   headers(index: number): Message['headers'] {
     return this.hasHeaders(index)
       ? parseHeaders(this.ids.toString('utf8', this.idEnd(index), this.headersEnd(index)))
       : [];
   }
 
-  /** It keeps no hold on the page. */
+  /** The mark keeps no hold on the page. */
   mark(index: number): MessageMark {
     return {
       offset: BigInt(this.offset(index)),
@@ -132,7 +132,7 @@ export class Page implements Iterable<Message> {
     };
   }
 
-  /** Its payload is a view of the page, and is empty after `release`. */
+  /** The message's payload is a view of the page, and is empty after `release`. */
   message(index: number): Message {
     const { offset, timestamp, id } = this.mark(index);
     return {
@@ -147,7 +147,7 @@ export class Page implements Iterable<Message> {
     };
   }
 
-  /** A view of the messages from this one on, which shares the page's memory. */
+  /** Gives a view of the messages from this one on, which shares the page's memory. */
   from(index: number): Page {
     const { source, payloads, ids, rows, start, length } = this;
     return new Page({ source, payloads, ids, rows }, start + index, start + length);
@@ -173,7 +173,7 @@ export class Page implements Iterable<Message> {
 export class PageBuilder {
   readonly source: PartitionName;
   readonly rows: Float64Array;
-  /** The caller writes these itself. */
+  /** The caller writes into these buffers itself. */
   payloads: Buffer;
   ids: Buffer;
   /** A view of `ids`. */
@@ -234,7 +234,7 @@ export class PageBuilder {
     this.textBytes += this.ids.write(text, this.textBytes);
   }
 
-  /** It moves eight bytes at a time, which for an id is faster than a call, so `from` must go on past `end`. */
+  /** The copy moves eight bytes at a time, which for an id is faster than a call, so `from` must go on past `end`. */
   addBytes(from: DataView, start: number, end: number): void {
     const text = this.reserveText(end - start + WORD_BYTES);
     for (let at = start, to = this.textBytes; at < end; at += WORD_BYTES, to += WORD_BYTES)

@@ -17,7 +17,7 @@ export class Backoff {
     this.retry = retry;
   }
 
-  /** Undefined once the quick attempts are used up. */
+  /** Gives undefined once the quick attempts are used up. */
   quick(): number | undefined {
     if (this.quickWaits + 1 >= this.retry.maxAttempts) return undefined;
     return jittered(millis(this.retry.initialDelay), millis(this.retry.maxDelay), this.quickWaits++);

@@ -3,7 +3,7 @@ import type { Reason } from '../../crds/reasons.ts';
 /** A failure that a user can be told about. Its message goes into logs and status as it is. */
 export class Fault extends Error {
   readonly reason: Reason;
-  /** Whether it is likely to pass by itself, and so is worth a few quick attempts before it is reported. */
+  /** Whether the failure is likely to pass by itself, and so is worth a few quick attempts before it is reported. */
   readonly transient: boolean;
   /** How long the server asked to be left alone. */
   readonly retryAfterMs: number;

@@ -7,7 +7,7 @@ import type { Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
 import { urlToHttpOptions } from 'node:url';
 
-/** Shorter than load balancers and NAT gateways keep an idle connection, which some drop without a word. */
+/** This is shorter than load balancers and NAT gateways keep an idle connection, which some drop without a word. */
 export const IDLE_CONNECTION_MS = 30_000;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 const SAMPLE_BYTES = 1024;
@@ -15,7 +15,7 @@ const SAMPLE_BYTES = 1024;
 /** An `import` of node:http reads all of its exports, and one of them loads undici. */
 export const nodeHttp = process.getBuiltinModule('node:http');
 
-/** Where an agent looks for HTTPS_PROXY, HTTP_PROXY and NO_PROXY. Loopback is never proxied. */
+/** Gives the environment in which an agent looks for HTTPS_PROXY, HTTP_PROXY and NO_PROXY. Loopback is never proxied. */
 export function proxyEnvFor({ hostname }: URL): NodeJS.ProcessEnv | undefined {
   return LOOPBACK.test(hostname) ? undefined : process.env;
 }
@@ -33,16 +33,16 @@ const READ_IN_PLACE = {
 
 export interface EndpointOptions {
   readonly url: string;
-  /** A private authority in PEM form; called again after a connection has failed. What it throws passes through. */
+  /** Gives a private authority in PEM form, and is called again after a connection has failed. What it throws passes through. */
   readonly ca?: (() => Promise<Buffer>) | undefined;
   readonly connectTimeoutMs: number;
-  /** From the connection to the end of the reply. */
+  /** The deadline runs from the connection to the end of the reply. */
   readonly requestTimeoutMs: number;
 }
 
 export interface Request {
   readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-  /** Percent-encoded already, and added as it is to the path of the endpoint. */
+  /** The path is percent-encoded already, and is added as it is to that of the endpoint. */
   readonly path: string;
   /** The content type is JSON unless these give another. */
   readonly headers?: http.OutgoingHttpHeaders;
@@ -76,7 +76,7 @@ type Stage = 'connecting' | 'sending' | 'waiting' | 'receiving';
 export class NoReply extends Error {
   /** Node's code for the cause, or one of CLOSED, CONNECT_TIMEOUT and REPLY_TIMEOUT. */
   readonly code: string;
-  /** How far it came. Before `waiting`, the server cannot have carried the request out. */
+  /** How far the exchange came. Before `waiting`, the server cannot have carried the request out. */
   readonly stage: Stage;
   readonly wasCut: boolean;
 
@@ -89,7 +89,7 @@ export class NoReply extends Error {
 }
 
 export class ReplyTooLarge extends Error {
-  /** Undefined if the reply did not announce it. */
+  /** The size is undefined if the reply did not announce it. */
   readonly size: number | undefined;
   /** The text that the body begins with, as far as it is known. */
   readonly sample: string;
@@ -224,7 +224,7 @@ export class HttpEndpoint {
   }
 }
 
-/** It stays pending if the connection fails. */
+/** The promise stays pending if the connection fails. */
 async function readReply(
   incoming: http.IncomingMessage,
   maxBytes = Infinity,

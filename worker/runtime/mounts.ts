@@ -5,7 +5,7 @@ import { Fault } from './fault.ts';
 
 export type MountKind = 'Secret' | 'ConfigMap';
 
-/** The keys of one object. None if it does not exist, since that is how the kubelet mounts a missing one. */
+/** Reads the keys of one object. It gives none if the object does not exist, since that is how the kubelet mounts a missing one. */
 export type Mounts = (kind: MountKind, name: string) => Promise<ReadonlyMap<string, Buffer>>;
 
 export function mountsInFolder(root: string): Mounts {

@@ -6,11 +6,11 @@ const POOL_BYTES = 8 * 2 ** 20;
 /** The allocator itself reuses anything smaller. */
 const SMALLEST_POOLED = 32 * 1024;
 
-/** Oldest first. */
+/** The pooled buffers, the oldest first. */
 const pool: ArrayBuffer[] = [];
 let pooledBytes = 0;
 
-/** A buffer of at least `bytes` and at most a quarter more, with any content. Give it to `recycle` or just drop it. */
+/** Gives a buffer of at least `bytes` and at most a quarter more, with any content. Give it to `recycle` or just drop it. */
 export function acquire(bytes: number): Buffer {
   if (bytes < SMALLEST_POOLED || bytes > POOL_BYTES / 2) return Buffer.allocUnsafeSlow(bytes);
   const index = pool.findLastIndex(({ byteLength }) => byteLength >= bytes && byteLength <= bytes * 1.25);

@@ -63,7 +63,7 @@ export class Tasks {
     setMaxListeners(0, this.windingDown.signal, this.aborted.signal);
   }
 
-  /** Aborts when the group winds down. */
+  /** The signal aborts when the group winds down. */
   get signal(): AbortSignal {
     return this.windingDown.signal;
   }

@@ -1,6 +1,6 @@
 const MICROS = 1_000_000n;
 
-/** Microseconds since the epoch as RFC 3339 in UTC, with six decimals. */
+/** Formats microseconds since the epoch as RFC 3339 in UTC, with six decimals. */
 export function formatMicros(time: bigint | string): string {
   const micros = BigInt(time);
   const fraction = ((micros % MICROS) + MICROS) % MICROS;

@@ -19,11 +19,11 @@ const receipt = z.object({ stream: z.string(), rows: z.int() });
 const runSteps = z.array(z.int());
 
 /** Messages that were rejected for one reason, and whose dead letters may not be in Iggy yet. */
-const pendingLetters = z.object({
+const letterGroup = z.object({
   rejection: storedRejection,
-  /** Their offsets, each as its distance from the one before. */
+  /** The messages' offsets, each as its distance from the one before. */
   steps: z.array(z.union([z.int(), z.string()])),
-  /** The latest of their server times. A later message at one of these offsets is of another history. */
+  /** The latest of the messages' server times. A later message at one of these offsets is of another history. */
   until: storedBigInt,
 });
 
@@ -32,13 +32,13 @@ const redriven = z.object({ request: z.string(), fed: z.int(), rejected: z.int()
 const fileCounts = z.object({ stored: z.int(), storedBytes: z.int(), skipped: z.int() });
 
 const partitionProgress = z.object({
-  /** Every message before it is settled, except those that the fields below name. */
+  /** Every message before the position is settled, except those that the fields below name. */
   position: storedPosition,
-  /** Tells the partition from another that takes its name. */
+  /** The incarnation tells the partition from another that takes its name. */
   incarnation: z.string().optional(),
   /** Messages that are still to be stored. */
   pending: runSteps.optional(),
-  owed: z.array(pendingLetters).optional(),
+  owed: z.array(letterGroup).optional(),
   /** The record's receipts that hold the partition's rows, by index. Format 1 means all of them. */
   receipts: z.array(z.int()).optional(),
   /** Messages to store again if those receipts can no longer be published. */
@@ -49,7 +49,7 @@ const partitionProgress = z.object({
   claim: z.object({ file: z.string(), offsets: runSteps, counts: fileCounts.optional() }).optional(),
   /** A stored offset up to this one may date from before a replay or a change of history, and so proves nothing. */
   staleThrough: z.int().optional(),
-  /** Of the dead-letter topic: how many letters the latest redrive has fed to the sink, and how many came back. */
+  /** The dead-letter topic has this: how many letters the latest redrive has fed to the sink, and how many came back. */
   redriven: redriven.optional(),
   order: storedOrder.optional(),
 });
@@ -58,10 +58,10 @@ const idleStream = receipt.extend({ usedAt: z.number() });
 
 /** What a redrive or a discard does to the dead letters that it selects. The others are copied to the topic's end. */
 const pass = z.object({
-  /** The newest letter at the time. */
+  /** The newest letter when the pass was asked for. */
   through: storedMark,
   causes: z.array(z.string()).optional(),
-  /** Selects by `rejectedAt`, in milliseconds. */
+  /** The pass selects letters that were rejected from this time on, in milliseconds. */
   since: z.number().optional(),
   discards: z.boolean().optional(),
 });
@@ -71,7 +71,7 @@ const redrive = z.object({
   /** The sink's namespace and name, and every topic that it has read. Format 1 has neither. */
   sink: z.string().optional(),
   topics: z.array(z.string()).default([]),
-  /** The oldest first. */
+  /** The passes, the oldest first. */
   passes: z.array(pass),
   /** The values of spec.rejected.redrive that were taken up, the newest last. */
   requests: z.array(z.string()),
@@ -85,7 +85,7 @@ const replay = z.object({ request: z.string(), earlier: z.record(z.string(), z.s
 const checkpointState = z
   .object({
     partitions: z.record(z.string(), partitionProgress.extend({ record: z.string(), writer: z.string() })),
-    /** By record: the receipts that may not have been published. */
+    /** The receipts that may not have been published, by the id of their record. */
     unpublished: z.record(z.string(), z.array(receipt)),
     redrives: z.array(redrive).optional(),
     /** Format 1 has these two in place of `redrives`. */
@@ -93,13 +93,13 @@ const checkpointState = z
     redriveRequest: z.string().optional(),
     /** The server time of the last dead letter that had been redriven when the offsets were last set. */
     redrivenAtReplay: storedBigInt.optional(),
-    /** The last two, the newest last. */
+    /** The last two replays, the newest last. */
     replays: z.array(replay).optional(),
     /** The time up to which the allowance of write streams is spent. */
     streamsPaidUntil: z.number(),
     /** Write streams that workers left behind with all their rows published. */
     idleStreams: z.array(idleStream).default([]),
-    /** A source's, by the name of the query. */
+    /** A source's progress, by the name of the query. */
     queries: z.record(z.string(), z.object({ record: z.string(), progress: queryProgress })).optional(),
   })
   .transform(({ redriveThrough: through, redriveRequest: request, redrives, ...state }) => {
@@ -117,7 +117,7 @@ const checkpointRecord = z.discriminatedUnion('type', [
     /** The record counts only if `continues` is each partition's last record (null: it has none). */
     partitions: z.record(z.string(), partitionProgress.extend({ continues: z.string().nullable() })),
     receipts: z.array(receipt),
-    /** In format 1: earlier records whose receipts are all published. */
+    /** Format 1 lists here the earlier records whose receipts are all published. */
     published: z.array(z.string()).optional(),
     redrivenAtReplay: storedBigInt.optional(),
     replay: replay.optional(),
@@ -128,10 +128,10 @@ const checkpointRecord = z.discriminatedUnion('type', [
     id: z.string(),
     request: z.string().optional(),
   }),
-  /** Pays for a new write stream. */
+  /** This record pays for a new write stream. */
   z.object({ type: z.literal('stream'), id: z.string(), at: z.number() }),
   z.object({ type: z.literal('leaveStreams'), id: z.string(), at: z.number(), streams: z.array(idleStream) }),
-  /** It counts only if the stream is still idle. */
+  /** This record counts only if the stream is still idle. */
   z.object({ type: z.literal('takeStream'), id: z.string(), stream: z.string() }),
   z.object({
     type: z.literal('query'),
@@ -141,7 +141,7 @@ const checkpointRecord = z.discriminatedUnion('type', [
     continues: z.string().nullable(),
     progress: queryProgress,
   }),
-  /** It counts only if it stands directly behind `through`, the last message that went into it. */
+  /** A snapshot counts only if it stands directly behind `through`, the last message that went into it. */
   z.object({ type: z.literal('snapshot'), id: z.string(), through: storedMark, state: checkpointState }),
 ]);
 
@@ -149,7 +149,7 @@ export type CheckpointState = z.output<typeof checkpointState>;
 export type CheckpointRecord = z.output<typeof checkpointRecord>;
 export type ProgressRecord = Extract<CheckpointRecord, { type: 'progress' }>;
 export type PartitionProgress = z.output<typeof partitionProgress>;
-export type PendingLetters = z.output<typeof pendingLetters>;
+export type LetterGroup = z.output<typeof letterGroup>;
 export type IdleStream = z.output<typeof idleStream>;
 export type Pass = z.output<typeof pass>;
 export type Replay = z.output<typeof replay>;
@@ -159,7 +159,7 @@ export function encodeRecord(record: CheckpointRecord): OutgoingMessage {
   return { headers: [textHeader(VERSION_HEADER, VERSION)], payload: gzipSync(toStoredJson(record)) };
 }
 
-/** Undefined for a message that is not a checkpoint. Throws a Fault for one that this release cannot read. */
+/** Gives undefined for a message that is not a checkpoint. Throws a Fault for one that this release cannot read. */
 export function decodeRecord(message: Message): CheckpointRecord | undefined {
   const version = findHeader(message, VERSION_HEADER)?.value.toString();
   if (version === undefined) return undefined;

@@ -52,7 +52,7 @@ export class CheckpointLog {
     this.consumer = consumer;
   }
 
-  /** As of the last read. */
+  /** The state as of the last read. */
   get state(): CheckpointState {
     return this.view?.state ?? emptyState();
   }
@@ -90,12 +90,12 @@ export class CheckpointLog {
     });
   }
 
-  /** For a record whose `append` failed, and will not be called again. */
+  /** Forgets a record whose `append` failed and will not be called again. */
   giveUp(record: CheckpointRecord): void {
     this.sent.delete(record.id);
   }
 
-  /** Keeps recovery short. One that another worker's record overtakes does not count, and is made again later. */
+  /** Snapshots keep recovery short. One that another worker's record overtakes does not count, and is made again later. */
   snapshotIfDue(): Promise<void> {
     return this.lock.run(async () => {
       const { view } = this;
@@ -111,7 +111,7 @@ export class CheckpointLog {
       }
       const snapshotOffset = this.view?.snapshotOffset;
       if (snapshotOffset === undefined || snapshotOffset === this.guardedOffset) return;
-      // Two back, so that retention also spares the message against which the snapshot is checked.
+      // The offset is two back, so that retention also spares the message against which the snapshot is checked.
       await this.iggy.storeOffset(this.consumer, this.source, snapshotOffset > 2n ? snapshotOffset - 2n : 0n);
       this.guardedOffset = snapshotOffset;
     });
@@ -146,7 +146,7 @@ export class CheckpointLog {
     throw new IggyError('unavailable', `Topic ${this.source.topic} changed while it was being read.`);
   }
 
-  /** False if the topic no longer continues what the view has read: other readers would then not share its state. */
+  /** Gives false if the topic no longer continues what the view has read: other readers would then not share its state. */
   private async follow(view: View, partition: PartitionInfo): Promise<boolean> {
     for (;;) {
       const from = view.cursor.position;

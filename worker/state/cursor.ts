@@ -25,7 +25,7 @@ import {
 } from './position.ts';
 
 export interface Read {
-  /** An empty one means that the cursor has caught up. */
+  /** An empty page means that the cursor has caught up. */
   readonly page: Page;
   /**
    * same: nothing changed before these messages. changed: offsets that were read now mean other messages, or none.
@@ -36,7 +36,7 @@ export interface Read {
 
 export interface CursorOptions {
   readonly maxCount?: number | undefined;
-  /** Of the partition that the position belongs to. */
+  /** The incarnation of the partition that the position belongs to. */
   readonly incarnation?: string | undefined;
   readonly admit?: PollLimit['admit'];
 }
@@ -55,7 +55,7 @@ export function firstWhere(page: Page, test: (mark: Mark) => boolean): number {
   return index;
 }
 
-/** By the counters, the messages from a position on. */
+/** Counts the messages from a position on, by the partition's counters. */
 export function countUnread({ currentOffset, messageCount }: PartitionInfo, position: Position): number {
   const ahead = currentOffset + 1n - (nextOffset(position) ?? 0n);
   return Math.max(0, Math.min(Number(ahead), Number(messageCount)));
@@ -114,7 +114,7 @@ export class Cursor {
 
   /**
    * Reads messages before the position again. The first `length` of the page are certain to be the same ones as
-   * before. Undefined if `read` has to find out first what became of the history.
+   * before. Gives undefined if `read` has to find out first what became of the history.
    */
   async reread(offset: number, maxCount: number): Promise<{ page: Page; length: number } | undefined> {
     const { position } = this;
@@ -189,7 +189,7 @@ export class Cursor {
     return { page, history: end <= mark.offset ? 'changed' : 'unknown' };
   }
 
-  /** The first messages that are past the mark by their time or their offset. Undefined if the mark is met. */
+  /** Reads the first messages that are past the mark by their time or their offset. Gives undefined if the mark is met. */
   private async readLater(mark: Mark, count: number): Promise<Page | undefined> {
     for (let page = await this.poll({ timestamp: mark.timestamp }, count); ;) {
       if (firstWhere(page, (each) => isAt(each, mark)) < page.length) return undefined;

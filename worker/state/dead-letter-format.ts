@@ -21,9 +21,9 @@ export interface DeadLetter {
   readonly rejectedAt: string;
   /** How many earlier letters of this message a redrive or a discard has passed. */
   readonly redrives: number;
-  /** Whether it is only the copy of a letter that such a pass did not select. */
+  /** Whether the letter is only the copy of one that such a pass did not select. */
   readonly kept?: true | undefined;
-  /** From the checkpoints. A letter up to this server time was dealt with before a replay, so this is no repeat of it. */
+  /** This comes from the checkpoints. A letter up to this server time was dealt with before a replay, so this is no repeat of it. */
   readonly redrivenAtReplay?: bigint | undefined;
 }
 
@@ -89,7 +89,7 @@ export function* encodeLetter(letter: DeadLetter): Generator<OutgoingMessage> {
   }
 }
 
-/** Undefined for a message that is not a dead letter. */
+/** Gives undefined for a message that is not a dead letter. */
 export function decodePart(message: Message): LetterPart | undefined {
   const version = findHeader(message, VERSION_HEADER)?.value.toString();
   if (version === undefined) return undefined;

@@ -8,7 +8,7 @@ import { replayed } from './order.ts';
 import { EARLIEST, nextOffset, partitionKey, partitionOfKey, type Position, type Start } from './position.ts';
 import type { Redrives } from './redrives.ts';
 import { receiptsOf, settledThrough } from './resume.ts';
-import { packVerdicts, unpackVerdicts } from './verdicts.ts';
+import { packPendingLetters, unpackPendingLetters } from './pending-letters.ts';
 
 /** Where a sink keeps its state. */
 export interface SinkState {
@@ -59,7 +59,7 @@ export async function offsetOf(
   return 'offset' in start ? start.offset : ((await iggy.markAt(source, start))?.offset ?? end);
 }
 
-/** The same place, in a form that skips nothing if the partition is purged before a worker reads it. */
+/** Gives the same place in a form that skips nothing if the partition is purged before a worker reads it. */
 async function anchor(iggy: IggyClient, source: PartitionName, to: Start): Promise<Position> {
   if (!('offset' in to) || to.offset === 0n) return to;
   const before = await iggy.markAt(source, { offset: to.offset - 1n });
@@ -97,13 +97,15 @@ export async function moveOffsets(
     const key = partitionKey(source);
     const last = state.partitions[key];
     const settled = settledThrough(last, Number(stored));
-    const verdicts = new Map([...unpackVerdicts(last?.owed)].filter(([offset]) => offset > settled));
+    const pendingLetters = new Map(
+      [...unpackPendingLetters(last?.owed)].filter(([offset]) => offset > settled),
+    );
     const next = Number(await offsetOf(iggy, partition, to));
     const reached = Number((last && nextOffset(last.position)) ?? 0n);
     record.partitions[key] = {
       position: await anchor(iggy, source, to),
       continues: last?.record ?? null,
-      owed: packVerdicts(verdicts, reasons),
+      owed: packPendingLetters(pendingLetters, reasons),
       receipts: receiptsOf(state, key).map((receipt) => {
         if (!receipts.has(receipt)) receipts.set(receipt, receipts.size);
         return receipts.get(receipt)!;
@@ -112,7 +114,7 @@ export async function moveOffsets(
       order: last?.order && replayed(last.order, next),
     };
     // The stored offset keeps retention from the messages whose letters are still to be written.
-    offsets.set(source, isEmpty ? -1 : [...verdicts.keys()].reduce((a, b) => Math.min(a, b), next) - 1);
+    offsets.set(source, isEmpty ? -1 : [...pendingLetters.keys()].reduce((a, b) => Math.min(a, b), next) - 1);
   }
   record.receipts = [...receipts.keys()];
   if (!(await checkpoints.append(record))) return false;

@@ -3,7 +3,7 @@ import { z } from 'zod';
 
 export const storedOrder = z.object({
   version: z.literal(1),
-  /** Of the last message that was followed, or -1. */
+  /** The offset of the last message that was followed, or -1. */
   offset: z.int(),
   /** The latest server time so far, in microseconds. */
   time: z.int(),

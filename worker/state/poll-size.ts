@@ -14,7 +14,7 @@ const COUNT_GROWTH = 8;
 
 export class PollSize {
   private readonly maxCount: number;
-  /** What would fit a reply, by the size of the messages that were read last. */
+  /** How many messages would fit a reply, by the size of the messages that were read last. */
   count: number;
   private unreadBytes = 0;
   private partitionBytes: number | undefined;

@@ -59,7 +59,7 @@ export function lastOffset(position: Position): number {
   return Number(nextOffset(position) ?? 0n) - 1;
 }
 
-/** Takes an RFC 3339 time. Undefined for a date that does not exist. */
+/** Takes an RFC 3339 time, and gives undefined for a date that does not exist. */
 export function positionAtTime(text: string): Start | undefined {
   const time = strictTime(text);
   if (!z.iso.datetime({ offset: true }).safeParse(time).success) return undefined;

@@ -10,14 +10,14 @@ const run = z.object({
   check: z.object({ id: z.string(), from: z.string().optional() }).optional(),
   /** When the job may start. */
   notBefore: z.number().optional(),
-  /** Recorded before the job is started, so a job that exists without it proves that checkpoints were lost. */
+  /** A job is recorded before it is started, so one that exists without a record proves that checkpoints were lost. */
   job: z
     .object({
       projectId: z.string(),
       location: z.string(),
-      /** It existed without a record, and may have been sent in full. */
+      /** The job existed without a record, and may have been sent in full. */
       inherited: z.boolean(),
-      /** Known once it has succeeded. */
+      /** The time is known once the job has succeeded. */
       createdAt: z.number().optional(),
       bytesBilled: z.number().optional(),
       /** The start of the ids under which `rowsSent` rows went out. */
@@ -51,29 +51,29 @@ const rowCounts = z.object({
 });
 
 export const queryProgress = z.object({
-  /** Counts the records, and so tells a log that has gone back from one that another worker has moved on. */
+  /** The revision counts the records, and so tells a log that has gone back from one that another worker has moved on. */
   revision: z.int(),
   origin: z.string(),
   definition: z.string(),
   /** The last `rerun` and `cursor.start` that were taken up. To take one out of the spec asks for nothing. */
   rerun: z.string().optional(),
   start: z.string().optional(),
-  /** Tells the jobs of this definition from those of an earlier time when the query read the same. */
+  /** The edition tells the jobs of this definition from those of an earlier time when the query read the same. */
   edition: z.int(),
-  /** When its last job that succeeded was created, by BigQuery's clock. */
+  /** When the query's last job that succeeded was created, by BigQuery's clock. */
   lastJobAt: z.number(),
-  /** Of the job under way, or else of the next. */
+  /** The number of the job under way, or else of the next. */
   jobNumber: z.int(),
   /** The start of the last run that was sent in full. */
   lastRunAt: z.number().optional(),
   /** The schedule, and since when it holds. Its times before that are not made up for. */
   schedule: z.string(),
   scheduledAt: z.number(),
-  /** Every row below it has been sent. */
+  /** Every row below the cursor has been sent. */
   cursor: z.string().optional(),
   counts: rowCounts.optional(),
   run: run.optional(),
-  /** Of the run under way, or else of the last. */
+  /** The rows sent in the run under way, or else in the last. */
   rowsSent: z.number(),
   totalRows: z.number().optional(),
   bytesBilled: z.number(),

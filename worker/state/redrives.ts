@@ -19,9 +19,9 @@ import { includes } from './runs.ts';
 /** Where a sink keeps its progress in a partition. */
 export interface Place {
   readonly source: PartitionName;
-  /** In the checkpoints. */
+  /** The key in the checkpoints. */
   readonly key: string;
-  /** For the stored offset. */
+  /** The consumer whose offset is stored. */
   readonly consumer: string;
 }
 
@@ -53,7 +53,7 @@ export class Redrives {
     this.owner.topics = [...topics];
   }
 
-  /** As of the last read of the checkpoints, like `place`. */
+  /** What has been asked for as of the last read of the checkpoints, on which `place` depends too. */
   get asked(): Redrive | undefined {
     return this.checkpoints.state.redrives[this.index];
   }
@@ -69,7 +69,7 @@ export class Redrives {
     return marks.reduce((a, b) => (a && !isAhead(b, { after: a }) ? a : b), marks[0]);
   }
 
-  /** Changes whenever letters may have stopped waiting. */
+  /** The revision changes whenever letters may have stopped waiting. */
   get revision(): string {
     const { record } = this.checkpoints.state.partitions[this.place.key] ?? {};
     return `${record} ${this.asked?.passes.findLast(({ discards }) => discards)?.through.timestamp} ${this.asked?.passes.length}`;
@@ -147,7 +147,7 @@ export class Redrives {
     return isAhead(through, position) || pending.length > 0;
   }
 
-  /** Whether a letter is the sink's, and has been neither redriven nor discarded. */
+  /** Gives a test of whether a letter is the sink's, and has been neither redriven nor discarded. */
   async waitingTest(): Promise<(found: FoundLetter) => boolean> {
     const { position, pending } = await this.progress();
     const owns = this.ownership();

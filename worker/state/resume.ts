@@ -2,13 +2,13 @@
 import type { CheckpointState, PartitionProgress } from './checkpoint-format.ts';
 import { type Mark, nextOffset, type Position } from './position.ts';
 import { clip, fromSteps, NO_RUNS, type Runs, runsOf, union } from './runs.ts';
-import { unpackVerdicts, type Verdict } from './verdicts.ts';
+import { unpackPendingLetters, type PendingLetter } from './pending-letters.ts';
 
 export interface Resumption {
   readonly position: Position;
   /** The messages before the position that are not settled. */
   readonly pending: Runs;
-  readonly verdicts: Map<number, Verdict>;
+  readonly pendingLetters: Map<number, PendingLetter>;
   /** Whether messages are stored again whose rows may be visible. */
   readonly repeats: boolean;
 }
@@ -40,7 +40,7 @@ export function resume({ last, startFrom, storedOffset, storedMark, isGone }: Fi
   if (!last || storedMark) {
     const behindOffset = storedOffset === undefined ? startFrom : { offset: BigInt(storedOffset + 1) };
     const position = storedMark ? { after: storedMark } : behindOffset;
-    return { position, pending: NO_RUNS, verdicts: new Map(), repeats: false };
+    return { position, pending: NO_RUNS, pendingLetters: new Map(), repeats: false };
   }
   const from = settledThrough(last, storedOffset) + 1;
   const isFinished = 'after' in last.position && Number(last.position.after.offset) + 1 === from;
@@ -48,15 +48,15 @@ export function resume({ last, startFrom, storedOffset, storedMark, isGone }: Fi
   const position = fallback ?? last.position;
   const to = Number(nextOffset(position) ?? Infinity);
 
-  const verdicts = new Map(
-    [...unpackVerdicts(last.owed)].filter(([offset]) => offset >= from && offset < to),
+  const pendingLetters = new Map(
+    [...unpackPendingLetters(last.owed)].filter(([offset]) => offset >= from && offset < to),
   );
   const repeated = isGone ? clip(fromSteps(last.unpublished ?? []), from) : NO_RUNS;
-  const pending = [fromSteps(last.pending ?? []), repeated, runsOf(verdicts.keys())].reduce(union);
+  const pending = [fromSteps(last.pending ?? []), repeated, runsOf(pendingLetters.keys())].reduce(union);
   return {
     position,
     pending: clip(pending, from, to),
-    verdicts,
+    pendingLetters,
     repeats: fallback !== undefined || repeated.length > 0,
   };
 }

@@ -11,10 +11,10 @@ const BLOCK_LETTERS = 256;
 type Columns = [times: number[], offsets: number[], redrives: number[], writtenAt: number[]];
 
 interface Block {
-  /** Of its first message. */
+  /** The time and the offset are those of the block's first message. */
   readonly time: number;
   readonly offset: number;
-  /** Not a Buffer, since each one from zlib keeps 16 KiB alive. */
+  /** The bytes are kept as text, since each Buffer from zlib keeps 16 KiB alive. */
   packed: string;
 }
 

@@ -41,7 +41,7 @@ export class StreamAllowance {
     });
   }
 
-  /** A stream of the table that an earlier worker left, and that no other worker gets. */
+  /** Gives a stream of the table that an earlier worker left, and that no other worker gets. */
   async take(tablePath: string): Promise<IdleStream | undefined> {
     const { checkpoints, asked, clock } = this;
     for (;;) {

@@ -7,7 +7,7 @@ export class Load {
   private start = performance.eventLoopUtilization();
   private last = 0;
 
-  /** Over the last few seconds, or since the call before if that was earlier. */
+  /** Gives the share over the last few seconds, or since the last call if that was earlier. */
   share(): number {
     const { idle, active, utilization } = performance.eventLoopUtilization(this.start);
     if (idle + active < WINDOW_MS) return this.last;

@@ -5,7 +5,7 @@ import type { Tally } from './tally.ts';
 
 type Sample = readonly [labels: Record<string, string>, value: number];
 
-/** A sink's engine, or its like in a source. */
+/** The metrics are read from a sink's engine or a source's runner. */
 export interface Measured {
   readonly lanes: readonly { source: { topic: string }; lag: number }[];
   readonly bufferedBytes: number;

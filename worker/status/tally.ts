@@ -4,7 +4,7 @@ import type { RejectionCause } from '../../crds/report.ts';
 export class Tally {
   read = 0;
   stored = 0;
-  /** Of the stored messages' payloads. */
+  /** The size of the stored messages' payloads. */
   storedBytes = 0;
   skipped = 0;
   deadLetters = 0;

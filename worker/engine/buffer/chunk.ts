@@ -1,4 +1,4 @@
-// A page in its lane, and parts of it. The engine keeps no object for a message: a part is a list of indexes.
+// A chunk is a page in its lane, and a part is some of a chunk's messages. The engine keeps no object for a message: a part is a list of indexes.
 import type { Message } from '../../iggy/client.ts';
 import type { Page } from '../../iggy/page.ts';
 import type { DeadLetter } from '../../state/dead-letter-format.ts';
@@ -9,46 +9,46 @@ export const State = {
   open: 0,
   /** Its rows are stored, but invisible until a checkpoint has counted and their stream is flushed. */
   unpublished: 1,
-  /** The chunk has no more to do with it. */
+  /** The message has left the chunk: it is settled, in a draft, or to be read again. */
   closed: 2,
 } as const;
 
 export type State = (typeof State)[keyof typeof State];
 
-/** In place of the offset of a message that Iggy no longer has. */
+/** This stands in place of the offset of a message that Iggy no longer has. */
 export const ORPHAN = -1;
 
 export interface NextLetter
   extends Pick<DeadLetter, 'redrives' | 'kept'>, Partial<Pick<DeadLetter, 'rejectedAt'>> {
-  /** Whether its last letter was for a refusal by the destination. */
+  /** Whether the message's last letter was for a refusal by the destination. */
   readonly wasRefused: boolean;
 }
 
 export interface Chunk<Lane> {
   readonly lane: Lane;
-  /** It is released once no message is open. */
+  /** The page is released once no message is open. */
   readonly page: Page;
   /** Each message's offset in the lane. For a redriven message that is the offset of its dead letter. */
   readonly offsets: Float64Array;
   readonly states: Uint8Array;
   /** How many messages are in each state. */
   readonly counts: [open: number, unpublished: number, closed: number];
-  /** For messages that have come back from the dead letters: what the next letter of each would have. */
+  /** Redriven messages have this: what each one's next dead letter would say of its past. */
   readonly nextLetters: readonly NextLetter[] | undefined;
   readonly isReread: boolean;
-  /** On the worker's clock. */
+  /** When the page was read, by the worker's clock. */
   readonly readAt: number;
 }
 
 export interface ChunkPart<Lane> extends Slice {
   readonly chunk: Chunk<Lane>;
-  /** Of its payloads. */
+  /** The size of the part's payloads. */
   readonly bytes: number;
 }
 
 let counting = new Int32Array(0);
 
-/** The numbers from 0 on. Callers share them, and so must not change them. */
+/** Gives the numbers from 0 on. Callers share the array, and so must not change it. */
 export function upTo(count: number): Int32Array {
   if (count > counting.length) counting = Int32Array.from({ length: 2 * count }, (_, index) => index);
   return counting.subarray(0, count);
@@ -69,7 +69,7 @@ export function messagesOf(parts: readonly Slice[]): Message[] {
   return parts.flatMap(({ page, indexes }) => Array.from(indexes, (index) => page.message(index)));
 }
 
-/** The messages from place `from` up to `to`, where places count through all the parts. */
+/** Gives the messages from place `from` up to `to`, where places count through all the parts. */
 export function slice<Lane>(
   parts: readonly ChunkPart<Lane>[],
   from: number,
@@ -85,7 +85,7 @@ export function slice<Lane>(
   });
 }
 
-/** The messages at these rising places. */
+/** Gives the messages at these places, which must rise. */
 export function pick<Lane>(parts: readonly ChunkPart<Lane>[], places: ArrayLike<number>): ChunkPart<Lane>[] {
   const [first = 0, last = -1] = [places[0], places[places.length - 1]];
   if (last - first + 1 === places.length) return slice(parts, first, last + 1);
@@ -98,7 +98,7 @@ export function pick<Lane>(parts: readonly ChunkPart<Lane>[], places: ArrayLike<
   });
 }
 
-/** The messages that pass the test, and the others. */
+/** Gives the messages that pass the test, and the others. */
 export function divide<Lane>(
   parts: readonly ChunkPart<Lane>[],
   test: (chunk: Chunk<Lane>, index: number, place: number) => boolean,

@@ -38,7 +38,7 @@ export interface LaneOptions {
 
 /** With more messages than this set aside, the search for evidence goes on at the pace of the retries. */
 const FEW_MESSAGES = 1000;
-/** Keeps a checkpoint small. */
+/** A checkpoint lists every run that is set aside, and this limit keeps it small. */
 const MAX_RUNS_ASIDE = 10_000;
 /** Bisecting is slow, and a lane that read on meanwhile would take all the memory. */
 const MAX_SUSPECT_CHUNKS = 2;
@@ -47,9 +47,9 @@ export class Lane extends Ledger implements Place {
   readonly source: PartitionName;
   readonly key: string;
   readonly consumer: string;
-  /** Notified when the lane may have become readable, or its trouble has begun or ended. */
+  /** This signal is notified when the lane may have become readable, or its trouble has begun or ended. */
   readonly changes = new Signal();
-  /** The streams whose flush fails, which stop the reading. */
+  /** The lane does not read while the flush of any of these streams fails. */
   readonly stuckStreams = new Set<string>();
   /** Whether the position has been found. */
   isOpen = false;
@@ -62,7 +62,7 @@ export class Lane extends Ledger implements Place {
   claim: PartitionProgress['claim'];
   /** Messages that a file holds already. */
   filed: Filed | undefined;
-  /** Whether its messages wait in Iggy, because its drafts have no room for them. */
+  /** Whether the lane's messages wait in Iggy, because its drafts have no room for them. */
   isHeldBack = false;
   /** Messages that an attempt with an unknown outcome may have stored. */
   perhapsStored: Runs = NO_RUNS;
@@ -85,12 +85,12 @@ export class Lane extends Ledger implements Place {
     this.mode = mode;
   }
 
-  /** It leaves out messages that are set aside with no trouble, since those are the ones that Iggy no longer has. */
+  /** The lag leaves out messages that are set aside with no trouble, since those are the ones that Iggy no longer has. */
   get lag(): number {
     return this.unread + this.unfinished - (this.trouble ? 0 : countOf(this.aside));
   }
 
-  /** Whether it tries a few messages before it takes memory for many. */
+  /** Whether the lane tries a few messages before it takes memory for many. */
   get isProbing(): boolean {
     return this.mode !== 'files' && this.trouble !== undefined && !this.trouble.needsEvidence;
   }
@@ -100,7 +100,7 @@ export class Lane extends Ledger implements Place {
     return this.isPaused || this.aside.length > 0;
   }
 
-  /** Whether it may take any messages now, new or due. */
+  /** Whether the lane may take any messages now, new or due. */
   get mayRead(): boolean {
     const isStepwise = this.mode === 'halt' || this.isProbing || this.isSearching;
     return (
@@ -112,7 +112,7 @@ export class Lane extends Ledger implements Place {
     );
   }
 
-  /** Whether it may take new messages. Due ones come first, except in a search for evidence. */
+  /** Whether the lane may take new messages. Due ones come first, except in a search for evidence. */
   get mayReadNew(): boolean {
     return this.due.length === 0
       ? this.aside.length < 2 * MAX_RUNS_ASIDE

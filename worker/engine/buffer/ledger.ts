@@ -5,7 +5,7 @@ import type { PartitionProgress } from '../../state/checkpoint-format.ts';
 import { type Order, rewound } from '../../state/order.ts';
 import { lastOffset, type Position } from '../../state/position.ts';
 import { appendRun, clip, countOf, includes, NO_RUNS, type Runs, toSteps, union } from '../../state/runs.ts';
-import { packVerdicts, type Verdict } from '../../state/verdicts.ts';
+import { packPendingLetters, type PendingLetter } from '../../state/pending-letters.ts';
 import type { Budget } from './budget.ts';
 import { type Chunk, type ChunkPart, messagesOf, ORPHAN, partOf, State, upTo } from './chunk.ts';
 
@@ -37,21 +37,21 @@ export function runsOfPart({
 }
 
 export class Ledger {
-  /** Behind the last message that was read. */
+  /** The position stands behind the last message that was read. */
   position: Position;
   /** The messages to read again now. */
   due: Runs = NO_RUNS;
   /** Counts the times that messages have become due. */
   timesDue = 0;
-  /** Why messages were rejected whose dead letters may not be in Iggy yet. */
-  verdicts = new Map<number, Verdict>();
+  /** The rejected messages whose dead letters may not be in Iggy yet, by offset. */
+  pendingLetters = new Map<number, PendingLetter>();
   /** A stored offset up to this one may date from before a replay or a change of history. */
   staleThrough: number | undefined;
   redriven: PartitionProgress['redriven'];
   order: Order | undefined;
   /** The messages that have left memory for the draft of a file. */
   spooled: Runs = NO_RUNS;
-  /** Rises whenever a checkpoint would have news. */
+  /** The version rises whenever a checkpoint would differ from the last. */
   version = 0;
   /** The messages to read again later. */
   protected aside: Runs = NO_RUNS;
@@ -88,15 +88,16 @@ export class Ledger {
     return Math.min(lastOffset(this.position) + 1, ...first) - 1;
   }
 
-  /** `reasons` gathers those of all the partitions of one record. */
+  /** `reasons` collects the distinct rejections of all partitions in one checkpoint, which limits their number. */
   progress(reasons: Set<object>): PartitionProgress {
     const pending = [this.due, this.aside, this.spooled, this.runs(State.open)].reduce(union);
     const unpublished = this.runs(State.unpublished);
     // A message can be dropped, or removed by retention, before its dead letter is written.
-    for (const offset of this.verdicts.keys()) if (!includes(pending, offset)) this.verdicts.delete(offset);
+    for (const offset of this.pendingLetters.keys())
+      if (!includes(pending, offset)) this.pendingLetters.delete(offset);
     return {
       position: this.position,
-      owed: this.verdicts.size > 0 ? packVerdicts(this.verdicts, reasons) : undefined,
+      owed: this.pendingLetters.size > 0 ? packPendingLetters(this.pendingLetters, reasons) : undefined,
       pending: pending.length > 0 ? toSteps(pending) : undefined,
       unpublished: unpublished.length > 0 ? toSteps(unpublished) : undefined,
       staleThrough: this.staleThrough,
@@ -138,7 +139,7 @@ export class Ledger {
     this.move(part, State.closed);
   }
 
-  /** Those of the offsets that mean the same messages as they did when `rewinds` had this value. */
+  /** Gives those of the offsets that mean the same messages as they did when `rewinds` had this value. */
   unchangedSince(rewinds: number, offsets: Runs): Runs {
     return clip(offsets, 0, Math.min(...this.rewoundTo.slice(rewinds)));
   }
@@ -166,7 +167,8 @@ export class Ledger {
     this.due = clip(this.due, 0, offset);
     this.aside = clip(this.aside, 0, offset);
     this.spooled = clip(this.spooled, 0, offset);
-    for (const rejected of this.verdicts.keys()) if (rejected >= offset) this.verdicts.delete(rejected);
+    for (const rejected of this.pendingLetters.keys())
+      if (rejected >= offset) this.pendingLetters.delete(rejected);
     for (const { offsets } of this.chunks)
       for (let index = 0; index < offsets.length; index++)
         if (offsets[index]! >= offset) offsets[index] = ORPHAN;

@@ -27,7 +27,7 @@ interface Needs extends Pick<Services, 'spec' | 'iggy' | 'checkpoints' | 'destin
   readonly deadLetters: Pick<DeadLetters, 'unrecordedCount' | 'recorded'>;
 }
 
-/** What Iggy has of one lane. */
+/** What Iggy has stored of one lane's progress. */
 interface Committed {
   /** The record that the lane was opened from. */
   readonly inherited: string | undefined;

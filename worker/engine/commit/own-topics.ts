@@ -10,7 +10,7 @@ import type { Services } from '../services.ts';
 
 type Needs = Pick<Services, 'spec' | 'iggy' | 'checkpoints' | 'deadLetterTopic' | 'destination' | 'problems'>;
 
-const LOOK_EVERY_MS = 60_000;
+const CHECK_EVERY_MS = 60_000;
 
 /** Under atLeastOnce a sink that may not use its checkpoint topic goes on with offsets alone. */
 export function canDoWithoutCheckpoints(spec: Services['spec'], error: unknown): boolean {
@@ -76,7 +76,7 @@ export function watchOwnTopics(needs: Needs, tasks: Tasks): void {
     tasks.run(async () => {
       for (;;) {
         await tasks.retry(() => check(needs), { severity });
-        await tasks.pause(LOOK_EVERY_MS);
+        await tasks.pause(CHECK_EVERY_MS);
       }
     });
   watch(checkCheckpoints, spec.delivery === 'exactlyOnce' ? 'error' : 'warning');

@@ -32,7 +32,7 @@ export function cut(
 }
 
 /**
- * Undefined if another worker has moved one of the partitions since this one opened it, from the record that
+ * Gives undefined if another worker has moved one of the partitions since this one opened it, from the record that
  * `inherited` gives. Where Iggy has lost this worker's latest records, it goes on from the last that is left.
  */
 export function toRecord(

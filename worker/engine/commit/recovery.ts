@@ -7,7 +7,7 @@ import { type Mark, nextOffset, isAt } from '../../state/position.ts';
 import { receiptsOf, resume, settledThrough } from '../../state/resume.ts';
 import { type Lane, sourcesOf } from '../buffer/lane.ts';
 import type { Receipt } from '../destination.ts';
-import type { Filer } from '../files/filer.ts';
+import type { FileScheduler } from '../files/file-scheduler.ts';
 import type { Services } from '../services.ts';
 import type { Committer } from './committer.ts';
 import { reportLostCheckpoints } from './own-topics.ts';
@@ -17,7 +17,7 @@ interface Needs extends Pick<Services, 'spec' | 'iggy' | 'checkpoints' | 'destin
   readonly tasks: Tasks;
   readonly committer: Committer;
   readonly publisher: Publisher;
-  readonly filer: Filer | undefined;
+  readonly fileScheduler: FileScheduler | undefined;
 }
 
 const PARALLEL_CALLS = 8;
@@ -36,7 +36,7 @@ export class Recovery {
 
   /** The checkpoints must have been read. The lane's position is where to begin if nothing is stored. */
   async open(lane: Lane): Promise<void> {
-    const { iggy, checkpoints, filer, problems, tasks, committer } = this.needs;
+    const { iggy, checkpoints, fileScheduler, problems, tasks, committer } = this.needs;
     const board = problems.holding(() => [lane.source]);
     const ask = <T>(call: () => Promise<T>): Promise<T> =>
       tasks.retry(() => this.calls.run(call), { board, slow: SLOW });
@@ -75,19 +75,19 @@ export class Recovery {
     tasks.throwIfAborted();
     lane.position = found.position;
     lane.due = found.pending;
-    lane.verdicts = found.verdicts;
+    lane.pendingLetters = found.pendingLetters;
     lane.incarnation = last?.incarnation;
     lane.staleThrough = last?.staleThrough;
     lane.redriven = last?.redriven && { ...last.redriven };
     lane.order = last?.order;
     lane.claim = storedMark ? undefined : last?.claim;
-    await filer?.resolveClaim(lane);
+    await fileScheduler?.resolveClaim(lane);
     lane.isOpen = true;
     committer.adopt(lane, last?.record, storedOffset);
     if (storedMark || receipts.length > 0) lane.version++;
   }
 
-  /** The message at the stored offset, if that is past the checkpoint and the checkpoint's history still stands. */
+  /** Gives the message at the stored offset, if that is past the checkpoint and the checkpoint's history still stands. */
   private async markBeyond(
     { source }: Lane,
     last: PartitionProgress | undefined,

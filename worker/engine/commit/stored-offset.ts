@@ -10,7 +10,7 @@ interface Needs extends Pick<Services, 'iggy'> {
   readonly calls: Semaphore;
 }
 
-/** The partition's reader finds that out for itself, and reports it. */
+/** A changed history is no failure here, since the partition's reader notices and reports it. */
 function unlessHistoryChanged(error: unknown): void {
   if (!isIggyError(error, 'notFound', 'invalidOffset')) throw error;
 }
@@ -33,7 +33,7 @@ export class StoredOffset {
     this.recorded = recorded;
   }
 
-  /** Gives the work that it begins, if the offset is out of date and none is under way. */
+  /** Starts to store the offset and gives that work, if the offset is out of date and none is under way. */
   update(): Promise<void> | undefined {
     const { tasks, calls } = this.needs;
     if (this.isBusy || (this.rewinds === this.lane.rewinds && this.wanted() === undefined)) return undefined;

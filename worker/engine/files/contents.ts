@@ -41,12 +41,12 @@ export class Contents {
     this.rewinds = lane.rewinds;
   }
 
-  /** Whether Iggy's history has changed since it was begun. */
+  /** Whether Iggy's history has changed since the draft was begun. */
   get isStale(): boolean {
     return this.rewinds !== this.lane.rewinds;
   }
 
-  /** The memory that it takes, while its messages are on disk. */
+  /** The memory that the draft takes, while its messages are on disk. */
   get footprint(): number {
     return this.shares.size * GROUP_BYTES + this.bounds * BOUND_BYTES;
   }
@@ -95,7 +95,7 @@ export class Contents {
     return skipped.length;
   }
 
-  /** The sum of these groups, or of all. It leaves out offsets that have come to mean other messages. */
+  /** Adds up these groups, or all. The sum leaves out offsets that have come to mean other messages. */
   sum(groups: readonly number[] = [...this.shares.keys()]): Share {
     const shares = groups.map((group) => this.shareOf(group));
     const total = (key: Exclude<keyof Share, 'offsets'>): number =>
@@ -108,7 +108,7 @@ export class Contents {
     };
   }
 
-  /** These groups are stored, and so are no longer among all. */
+  /** Takes groups that are stored out of later sums. */
   forget(groups: readonly number[]): void {
     for (const group of groups) this.shares.delete(group);
   }

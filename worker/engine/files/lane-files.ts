@@ -23,7 +23,7 @@ export interface FileNeeds extends Pick<Services, 'spec' | 'problems' | 'tally' 
 
 interface Needs extends FileNeeds {
   readonly uploads: Semaphore;
-  /** Called when a draft has grown, or has been written or given up. */
+  /** This is called when a draft has grown, or has been written or given up. */
   onChange(event: 'grown' | 'gone'): void;
 }
 
@@ -57,7 +57,7 @@ export class LaneFiles {
     this.board = needs.problems.holding(() => [lane.source]);
   }
 
-  /** In their order. */
+  /** The drafts, the oldest first. */
   get drafts(): Contents[] {
     return this.closed.concat(this.open ?? []);
   }
@@ -146,7 +146,7 @@ export class LaneFiles {
     if (this.lane.admit(rest[0]!)) this.needs.rejections.add(rest, [{ ...rejection, index: 0 }]);
   }
 
-  /** Undefined if the draft has failed, and the messages are set aside. */
+  /** Gives undefined if the draft has failed, and the messages are set aside. */
   private append(part: Part): Appended | undefined {
     const { lane, needs } = this;
     const { store, rejections, tally } = needs;

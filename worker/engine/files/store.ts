@@ -14,7 +14,7 @@ export interface Rotation {
 
 /** The messages of a file that is known by its two ends. */
 export interface Filed {
-  /** As `partitionKey` gives it. */
+  /** The partition, as `partitionKey` names it. */
   readonly source: string;
   readonly from: number;
   readonly through: Mark;
@@ -32,7 +32,7 @@ export interface File {
   readonly bytes: number;
   /** Text that a checkpoint must hold before the file is sent. */
   readonly claim: string | undefined;
-  /** After a failure: whether the claim must still be resolved. */
+  /** Whether the claim must still be resolved after a failure. */
   readonly isInDoubt: boolean;
   /** Makes one attempt. Rejects with a Fault. */
   send(): Promise<FileOutcome>;
@@ -54,7 +54,7 @@ export interface Draft {
    * Throws a Fault, and is then of no more use.
    */
   append(slice: Slice, isStrict: boolean): Appended;
-  /** The groups of each of its files. */
+  /** Gives the groups that go into each of the draft's files. */
   plan(): number[][];
   /** The file lasts until the next call, or `discard`. Rejects with a Fault. */
   finish(groups: readonly number[]): Promise<File>;
@@ -66,10 +66,10 @@ export interface FileStore {
   readonly rotation: Rotation;
   /** Whether files are named after their first message, so that they show what is stored even without checkpoints. */
   readonly namesShowProgress: boolean;
-  /** Called before each append. Rejects with a Fault while no file can be written. */
+  /** The engine calls this before each append. Rejects with a Fault while no file can be written. */
   prepare(): Promise<void>;
-  /** A draft that will begin with this message. `claim` is the partition's last, if any. Throws a Fault. */
+  /** Opens a draft that will begin with this message. `claim` is the partition's last, if any. Throws a Fault. */
   draft(first: Pick<Message, 'source' | 'offset' | 'timestamp'>, claim: string | undefined): Draft;
-  /** What became of a claimed file whose writer has died or given up. Rejects with a Fault. */
+  /** Finds out what became of a claimed file whose writer has died or given up. Rejects with a Fault. */
   resolve(claim: string): Promise<FileOutcome>;
 }

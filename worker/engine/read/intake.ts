@@ -5,16 +5,16 @@ import { partitionKey } from '../../state/position.ts';
 import { countMessages, divide, partOf } from '../buffer/chunk.ts';
 import { type Part, settleAll } from '../buffer/lane.ts';
 import type { Routed } from '../destination.ts';
-import type { Filer } from '../files/filer.ts';
+import type { FileScheduler } from '../files/file-scheduler.ts';
 import type { Rejections } from '../reject/rejections.ts';
-import { rejectedOnTrial } from '../reject/trial.ts';
+import { validate } from '../reject/validate.ts';
 import type { Services } from '../services.ts';
 import type { Writer } from '../write/writer.ts';
 
 interface Needs extends Pick<Services, 'spec' | 'destination' | 'checkpoints' | 'problems' | 'tally'> {
   readonly tasks: Tasks;
   readonly writer: Writer;
-  readonly filer: Filer | undefined;
+  readonly fileScheduler: FileScheduler | undefined;
   readonly rejections: Rejections;
 }
 
@@ -29,11 +29,11 @@ export class Intake {
 
   /** The messages of a lane must be added in turn. */
   async add(arrived: Part): Promise<void> {
-    const { tasks, rejections, filer, problems } = this.needs;
+    const { tasks, rejections, fileScheduler, problems } = this.needs;
     const { lane } = arrived.chunk;
     const part = lane.admit(arrived) && rejections.withoutRejected(arrived);
     if (!part) return;
-    if (filer) return filer.add(part);
+    if (fileScheduler) return fileScheduler.add(part);
     const board = problems.holding(() => [lane.source]);
     const routed = await tasks.tryQuickly(() => tasks.watch(this.route(part), () => SLOW, board));
     if ('fault' in routed) lane.setAside(part, routed);
@@ -48,7 +48,7 @@ export class Intake {
     const routed = await destination.route(part, !nextLetters, known?.order);
     if (!nextLetters) lane.order = routed.order;
     if (spec.rejected.action !== 'halt') return routed;
-    return { groups: routed.groups, rejected: (await rejectedOnTrial(part.page, routed)).slice(0, 1) };
+    return { groups: routed.groups, rejected: (await validate(part.page, routed)).slice(0, 1) };
   }
 
   private dispatch(part: Part, { groups, rejected }: Routed): void {

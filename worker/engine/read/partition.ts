@@ -133,7 +133,7 @@ export class PartitionReader {
     return [];
   }
 
-  /** Undefined if the history has to be looked into first. */
+  /** Gives undefined if a change of history has to be ruled out first. */
   private async readAgain(cursor: Cursor): Promise<Part[] | undefined> {
     const { tasks, clock, spec } = this.needs;
     const { lane } = this;

@@ -29,8 +29,8 @@ interface Needs extends Pick<
   addLane(place: Place): { readonly lane: Lane; readonly opened: Promise<void> };
 }
 
-const LOOK_EVERY_MS = 500;
-const LOOK_WITHOUT_GRANT_MS = 60_000;
+const CHECK_EVERY_MS = 500;
+const CHECK_WITHOUT_GRANT_MS = 60_000;
 /** Due letters that lie further apart are read by separate polls. */
 const REREAD_SPAN = 10_000;
 
@@ -71,7 +71,7 @@ export class Redrive {
         await destination.open();
         await tasks.retry(() => this.feed(lane, through), { severity: 'warning' });
       }
-      await tasks.pause(hasGrant ? LOOK_EVERY_MS : LOOK_WITHOUT_GRANT_MS);
+      await tasks.pause(hasGrant ? CHECK_EVERY_MS : CHECK_WITHOUT_GRANT_MS);
     }
   }
 
@@ -151,7 +151,7 @@ export class Redrive {
     if (lane.timesDue === timesDue) lane.forgetDue(end);
   }
 
-  /** About a page of due letters, which are all that Iggy has of those before `end`. */
+  /** Reads about a page of due letters, which are all that Iggy has of those before `end`. */
   private async readDue({ source, due, position }: Lane): Promise<{ letters: FoundLetter[]; end: number }> {
     const letters: FoundLetter[] = [];
     const end = due[0]! + REREAD_SPAN;
@@ -208,10 +208,10 @@ export class Redrive {
     }));
     const all = lane.open({ page, offsets, nextLetters, isReread, readAt: clock.now() });
     lane.forgetDue(Number(last.offset) + 1);
-    // A letter with a verdict may have its copy already, so a later pass must leave it to that copy.
+    // A letter whose copy is pending may have that copy already, so a later pass must leave it to that copy.
     const [[fed], others] = divide(
       [all],
-      (_, index) => fates[index] === 'redrive' || lane.verdicts.has(offsets[index]!),
+      (_, index) => fates[index] === 'redrive' || lane.pendingLetters.has(offsets[index]!),
     );
     const [[kept], discarded] = divide(others, (_, index) => fates[index] === 'keep');
     settleAll(discarded);
@@ -224,7 +224,7 @@ export class Redrive {
   }
 }
 
-/** The leading letters that make one page: a large one alone, or small ones of one source partition. */
+/** Gives the leading letters that make one page: a large one alone, or small ones of one source partition. */
 function firstRun(
   letters: readonly FoundLetter[],
   isWanted = (_found: FoundLetter): boolean => true,

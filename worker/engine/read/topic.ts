@@ -25,10 +25,10 @@ const AUDIT_MS = { least: 10_000, forEachLane: 250, most: 60_000 };
 export class TopicReader {
   /** Whether every partition that Iggy has listed has its lane. */
   isFound = false;
-  /** As it was last read. */
+  /** What Iggy last said of the topic. */
   latest: TopicInfo | undefined;
   readonly name: TopicName;
-  /** Each time that the topic is among those of the sink. */
+  /** This signal is notified whenever a listing shows the topic among the sink's. */
   readonly listings = new Signal();
   private readonly needs: TopicNeeds;
   private readonly owned = new Map<number, PartitionNews>();

@@ -16,22 +16,22 @@ interface Needs extends Pick<
 > {
   readonly tasks: Tasks;
   readonly budget: Budget;
-  /** Tells of memory that only a checkpoint can free. */
+  /** Reports memory that only a checkpoint can free, so that a commit can come early. */
   awaitCheckpoint(bytes: number): void;
 }
 
 interface Letters {
   readonly part: Part;
   readonly rejections: readonly Rejection[];
-  /** Beyond the page. */
+  /** The memory that the rejections take, beyond the page. */
   readonly bytes: number;
 }
 
-/** Before base64 and JSON, which must leave it under Iggy's default request limit of 2 MB. */
+/** With base64 and JSON around it, a request of this size stays under Iggy's default limit of 2 MB. */
 const REQUEST_BYTES = 1024 * 1024;
 const ENVELOPE_BYTES = 200;
-/** What a letter's rejection and verdict take in memory, beyond their words. */
-const VERDICT_BYTES = 300;
+/** What a letter's rejection takes in memory, beyond their words. */
+const REJECTION_BYTES = 300;
 
 export function unwritableDeadLetters(
   { deadLetterTopic }: Pick<Services, 'deadLetterTopic'>,
@@ -69,7 +69,7 @@ export class DeadLetters {
   /** Takes a rejection for each message, and settles the messages once Iggy has their letters. */
   add(part: Part, rejections: readonly Rejection[], { needsCheckpoint }: { needsCheckpoint: boolean }): void {
     const bytes = rejections.reduce(
-      (sum, { reason, detail = '' }) => sum + VERDICT_BYTES + reason.length + detail.length,
+      (sum, { reason, detail = '' }) => sum + REJECTION_BYTES + reason.length + detail.length,
       0,
     );
     const letters = { part: part.chunk.lane.repack(part), rejections, bytes };
@@ -79,7 +79,7 @@ export class DeadLetters {
     else void this.write();
   }
 
-  /** A checkpoint has counted that was cut when `unrecordedCount` was `count`. */
+  /** Call this once a checkpoint has counted, with the `unrecordedCount` from when it was cut. */
   recorded(count: number): Promise<void> | undefined {
     for (const letters of this.unrecorded.splice(0, count)) this.queue.push(letters);
     return count > 0 ? this.write() : undefined;
@@ -109,7 +109,7 @@ export class DeadLetters {
     for (const part of parts) {
       tally.deadLetters += part.indexes.length;
       const { lane, offsets } = part.chunk;
-      for (const index of part.indexes) lane.verdicts.delete(offsets[index]!);
+      for (const index of part.indexes) lane.pendingLetters.delete(offsets[index]!);
       lane.settle(part);
     }
   }

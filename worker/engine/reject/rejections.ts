@@ -3,7 +3,7 @@ import { Fault } from '../../runtime/fault.ts';
 import { describePartition } from '../../state/position.ts';
 import type { Rejection } from '../../state/rejection.ts';
 import { includes } from '../../state/runs.ts';
-import type { Verdict } from '../../state/verdicts.ts';
+import type { PendingLetter } from '../../state/pending-letters.ts';
 import { divide, ORPHAN, pick, slice } from '../buffer/chunk.ts';
 import { type Lane, type Part, setAllAside, settleAll } from '../buffer/lane.ts';
 import type { RejectedMessage } from '../destination.ts';
@@ -18,8 +18,8 @@ interface Needs extends Pick<Services, 'spec'> {
 
 /** A destination may quote a whole value, and checkpoints and dead letters have to fit Iggy's requests. */
 const MAX_DETAIL_LENGTH = 1000;
-/** While dead letters cannot be written, a few are tried, and the other messages are judged again later. */
-const LETTERS_ON_TRIAL = 8;
+/** While dead letters cannot be written, a few are tried, and the other messages are read again later. */
+const PROBE_LETTERS = 8;
 const WAYS_ON =
   'It goes on once the message can be stored, or when spec.rejected.action is deadLetter or drop.';
 
@@ -72,20 +72,20 @@ export class Rejections {
   withoutRejected(all: Part): Part | undefined {
     const { spec, deadLetters } = this.needs;
     const { page, offsets, nextLetters, lane } = all.chunk;
-    if (lane.verdicts.size === 0) return all;
-    const verdictOn = (index: number): Verdict | undefined => lane.verdicts.get(offsets[index]!);
-    const [judged, [others]] = divide([all], (_, index) => verdictOn(index) !== undefined);
-    // A verdict of format 1 can outlast its history. The message that took its offset was stored like any other.
+    if (lane.pendingLetters.size === 0) return all;
+    const letterOf = (index: number): PendingLetter | undefined => lane.pendingLetters.get(offsets[index]!);
+    const [rejected, [others]] = divide([all], (_, index) => letterOf(index) !== undefined);
+    // A pending letter of format 1 can outlast its history. The message that took its offset was stored like any other.
     const isCurrent = (index: number): boolean =>
-      nextLetters !== undefined || page.timestamp(index) <= verdictOn(index)!.until;
+      nextLetters !== undefined || page.timestamp(index) <= letterOf(index)!.until;
     const [[letters], done] = divide(
-      judged,
+      rejected,
       (_, index) =>
         (spec.rejected.action !== 'drop' || nextLetters?.[index]!.kept === true) && isCurrent(index),
     );
     settleAll(done);
     if (letters) {
-      const rejections = Array.from(letters.indexes, (index) => verdictOn(index)!.rejection);
+      const rejections = Array.from(letters.indexes, (index) => letterOf(index)!.rejection);
       deadLetters.add(letters, rejections, { needsCheckpoint: false });
     }
     return others;
@@ -94,7 +94,7 @@ export class Rejections {
   private dispose(all: Part, allRejections: readonly Rejection[]): void {
     const { spec, deadLetters, notices } = this.needs;
     const { fault } = deadLetters;
-    const count = fault ? LETTERS_ON_TRIAL : Infinity;
+    const count = fault ? PROBE_LETTERS : Infinity;
     const [part, rejections] = [slice([all], 0, count)[0]!, allRejections.slice(0, count)];
     const { redriven } = part.chunk.lane;
     if (fault) setAllAside(slice([all], count), { fault });
@@ -109,8 +109,8 @@ export class Rejections {
     const { spec, deadLetters } = this.needs;
     const { chunk, page, indexes } = part;
     indexes.forEach((index, at) => {
-      const verdict = { rejection: rejections[at]!, until: BigInt(page.timestamp(index)) };
-      if (chunk.offsets[index] !== ORPHAN) chunk.lane.verdicts.set(chunk.offsets[index]!, verdict);
+      const letter = { rejection: rejections[at]!, until: BigInt(page.timestamp(index)) };
+      if (chunk.offsets[index] !== ORPHAN) chunk.lane.pendingLetters.set(chunk.offsets[index]!, letter);
     });
     chunk.lane.version++;
     // Until a checkpoint counts, another worker may yet store these messages as rows.

@@ -7,7 +7,7 @@ import type { Services } from '../services.ts';
 
 type Needs = Pick<Services, 'iggy' | 'problems' | 'clock'>;
 
-/** Each costs a poll, so only the lanes of a topic that are likeliest to be furthest behind are asked about. */
+/** Each lane costs a poll, so only the lanes of a topic that are likeliest to be furthest behind are asked about. */
 const SAMPLED_LANES = 4;
 const WARNING_SHARE = 0.75;
 
@@ -29,7 +29,7 @@ function isNearLimit({ latest, lanes }: TopicReader, ageMs: number): boolean {
 export class LagAge {
   private readonly needs: Needs;
   private readonly topics: () => readonly TopicReader[];
-  /** When Iggy received the oldest waiting message of each topic, as of the last look that succeeded. */
+  /** When Iggy received the oldest waiting message of each topic, as of the last check that succeeded. */
   private oldest = new Map<TopicReader, number>();
 
   constructor(needs: Needs, topics: () => readonly TopicReader[]) {
@@ -37,14 +37,14 @@ export class LagAge {
     this.topics = topics;
   }
 
-  /** Undefined while messages wait that no look has found yet. It goes on growing while Iggy does not answer. */
+  /** The age is undefined until a check has found the waiting messages. It goes on growing while Iggy does not answer. */
   get seconds(): number | undefined {
     const behind = this.topics().filter(({ lanes }) => lanes.some(({ lag }) => lag > 0));
     if (behind.some((topic) => !this.oldest.has(topic))) return undefined;
     return Math.round(Math.max(0, ...behind.map((topic) => this.ageMs(topic))) / 1000);
   }
 
-  async look(): Promise<void> {
+  async check(): Promise<void> {
     const topics = this.topics();
     const oldest = new Map<TopicReader, number>();
     for (const topic of topics) oldest.set(topic, await this.oldestOf(topic));

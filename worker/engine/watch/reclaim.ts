@@ -5,7 +5,7 @@ import { readToEnd } from '../../state/cursor.ts';
 import { decodePart } from '../../state/dead-letter-format.ts';
 import { EARLIEST, isAhead, partitionKey, type Position } from '../../state/position.ts';
 import { SeenLetters } from '../../state/seen-letters.ts';
-import { unpackVerdicts } from '../../state/verdicts.ts';
+import { unpackPendingLetters } from '../../state/pending-letters.ts';
 import type { Services } from '../services.ts';
 
 type Needs = Pick<
@@ -17,14 +17,14 @@ type Needs = Pick<
 const OVERHEAD_BYTES = 400;
 const AGAIN_MS = 10 * 60_000;
 
-/** The bytes from the first message on that has to stay. */
+/** Gives the topic's size from the first message that has to stay. */
 async function bytesToKeep(
   { iggy, redrives, checkpoints, consumer }: Needs,
   position: Position,
 ): Promise<number> {
   const owns = redrives.ownership();
   const pending = new Map(
-    Object.entries(checkpoints.state.partitions).map(([key, last]) => [key, unpackVerdicts(last.owed)]),
+    Object.entries(checkpoints.state.partitions).map(([key, last]) => [key, unpackPendingLetters(last.owed)]),
   );
   const handled = new SeenLetters();
   let bytes = 0;
@@ -54,7 +54,7 @@ async function reclaim(needs: Needs): Promise<void> {
   await iggy.deleteSegments(source, count);
 }
 
-/** Gives one look, which is to be repeated. */
+/** Gives one check, which the caller repeats. */
 export function reclaimLetters(needs: Needs): () => Promise<void> {
   const { iggy, redrives, problems, clock } = needs;
   let last = { offset: -1n, at: 0 };

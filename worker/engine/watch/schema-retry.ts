@@ -1,4 +1,4 @@
-// Redrives dead letters by itself, once a trial shows that a table now takes some. A letter that fails the trial asks
+// Redrives dead letters by itself, once validation shows that a table now takes some. A letter that still fails asks
 // for nothing, so no letter goes round in circles.
 import type { RejectionCause } from '../../../crds/report.ts';
 import type { Page } from '../../iggy/page.ts';
@@ -7,13 +7,13 @@ import type { Budget } from '../buffer/budget.ts';
 import { upTo } from '../buffer/chunk.ts';
 import type { Target } from '../destination.ts';
 import { bytesOf, isLarge, PAGE_BYTES, withPageOf } from '../reject/letter-pages.ts';
-import { rejectedOnTrial } from '../reject/trial.ts';
+import { validate } from '../reject/validate.ts';
 import type { Services } from '../services.ts';
 import { type LetterNeeds, WaitingLetters } from './waiting-letters.ts';
 
 type Needs = LetterNeeds & Pick<Services, 'destination' | 'clock'> & { readonly budget: Budget };
 
-/** The causes that a trial can judge. Only the destination knows of its own refusals, and of what it perhaps stored. */
+/** Validation can tell when these causes are gone. Only the destination knows of its own refusals, and of what it perhaps stored. */
 const CAUSES: readonly RejectionCause[] = [
   'malformedMessage',
   'invalidValue',
@@ -22,11 +22,11 @@ const CAUSES: readonly RejectionCause[] = [
   'noRoute',
 ];
 
-/** Gives one look, which is to be repeated. */
+/** Gives one check, which the caller repeats. */
 export function retryOnSchemaChange(needs: Needs): () => Promise<void> {
   const { redrives, destination, clock } = needs;
   const letters = new WaitingLetters(needs);
-  /** The schemas by which the letters have been tried. */
+  /** The schemas against which the letters have been validated. */
   const schemas = new Map<Target, unknown>();
   const schemaOf = (target: Target): Promise<unknown> =>
     target.encoder().then(
@@ -39,7 +39,7 @@ export function retryOnSchemaChange(needs: Needs): () => Promise<void> {
     for (const [target, indexes] of groups) {
       if (!schemas.has(target)) schemas.set(target, await schemaOf(target));
       if (schemas.get(target) === 'none') continue;
-      const rejected = await rejectedOnTrial(page, { groups: new Map([[target, indexes]]), rejected: [] });
+      const rejected = await validate(page, { groups: new Map([[target, indexes]]), rejected: [] });
       if (rejected.length < indexes.length) return true;
     }
     return false;

@@ -16,7 +16,7 @@ interface Needs {
   readonly tasks: Tasks;
   readonly clock: Clock;
   readonly rejections: Rejections;
-  /** Shared by all targets: the memory that is left for their controls. */
+  /** All targets share the memory that is left for their controls. */
   readonly controls: { freeBytes: number };
   readonly calls: Calls;
   readonly queue: Queue;

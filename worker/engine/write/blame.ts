@@ -9,7 +9,7 @@ export interface Ticket {
   readonly acceptedAt: number;
 }
 
-/** What is held against some messages. */
+/** The refusals that make some messages suspect. */
 export interface Suspicion {
   /** When a request that held them was first refused. */
   readonly since: number;
@@ -41,7 +41,7 @@ export class Blame {
   private acceptedAt = 0;
   private streak = 0;
 
-  /** A time after everything that has been sent or answered. */
+  /** Gives a time after everything that has been sent or answered. */
   tick(): number {
     return ++this.now;
   }

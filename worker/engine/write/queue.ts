@@ -11,7 +11,7 @@ export interface Batch {
   readonly suspicion?: Suspicion | undefined;
   /** Why the target last refused them. */
   readonly refusal?: Fault | undefined;
-  /** Whether a dry run has taken its one message, which the target had refused. */
+  /** Whether a dry run has accepted the batch's one message, which the target had refused. */
   readonly isCleared?: boolean | undefined;
 }
 
@@ -25,10 +25,10 @@ export class Queue {
   suspectsInFlight = 0;
   /** Whether the last attempt failed for a reason that was not a row. */
   isFailing = false;
-  /** Set while a call to the target has been unanswered for long. */
+  /** This is set while a call to the target has been unanswered for long. */
   stall: { readonly fault: Fault; calls: number } | undefined;
   private parts: Part[] = [];
-  /** By the lane of their first message. Lanes take turns, so that a long search in one holds up no other. */
+  /** Suspect batches are kept by the lane of their first message. Lanes take turns, so that a long search in one holds up no other. */
   private readonly suspects = new Map<Lane, Batch[]>();
 
   constructor(target: Target) {

@@ -22,7 +22,7 @@ const CROWDED = 0.75;
 const SHARE_BESIDE_A_STALL = 0.5;
 
 export class Scheduler {
-  /** Of the requests that have been encoded and not released. */
+  /** The size of the requests that have been encoded and not released. */
   requestBytes = 0;
   /** The payload bytes that make a batch of rows. */
   readonly batchBytes: number;

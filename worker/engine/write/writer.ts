@@ -24,7 +24,7 @@ interface Needs extends Pick<Services, 'spec' | 'problems' | 'tally' | 'clock'> 
 const ENCODED_SHARE = 4;
 const CONTROL_BYTES = 6 * 1024 * 1024;
 
-/** The messages that the encoder has taken, and has neither put into a request nor rejected. */
+/** Gives the messages that the encoder has taken, and has neither put into a request nor rejected. */
 function skippedIn(parts: readonly Part[], { requests, rejected, taken }: Encoded): Part[] {
   if (requests.reduce((sum, { indexes }) => sum + indexes.length, rejected.length) === taken) return [];
   const handled = new Set(rejected.map(({ index }) => index));

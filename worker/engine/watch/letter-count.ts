@@ -4,8 +4,8 @@ import { type LetterNeeds, WaitingLetters } from './waiting-letters.ts';
 
 type Count = NonNullable<WorkerReport['deadLetters']>;
 
-export class Census {
-  /** Undefined until the letters have been counted. */
+export class LetterCount {
+  /** The report is undefined until the letters have been counted. */
   report: Count | undefined;
   private readonly letters: WaitingLetters;
 
@@ -13,7 +13,7 @@ export class Census {
     this.letters = new WaitingLetters(needs);
   }
 
-  async look(): Promise<void> {
+  async check(): Promise<void> {
     let count = structuredClone(this.report)!;
     for await (const { part } of this.letters.news(() => (count = { waiting: 0, causes: {} }))) {
       const { cause, rejectedAt } = part;

@@ -20,7 +20,7 @@ function backlogOf({ lane }: LaneFiles): number {
   return lane.isPaused ? 0 : lane.unread + countOf(lane.due);
 }
 
-export class Filer {
+export class FileScheduler {
   private readonly needs: FileNeeds;
   private readonly uploads: Semaphore;
   private readonly maxTurns: number;
