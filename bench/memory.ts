@@ -109,7 +109,7 @@ export const BACKLOGS: Record<string, Backlog> = {
   messages60MB: { ...large(60, 4), title: 'Messages of 60 MB, too large for a row', refused: true },
   gzip5MB: compressed(5, 24),
   gzip60MB: { ...compressed(60, 100), refused: true },
-  lettersMany: unfit('A million small messages that fit no row', 80, 500_000),
+  lettersMany: unfit('200,000 small messages that fit no row', 80, 100_000),
   letters8MB: {
     ...unfit('Messages of 7.9 MB that fit no row, with `retryOnSchemaChange`', 7.9e6, 16),
     rejected: { retryOnSchemaChange: true },

@@ -39,7 +39,7 @@ const MAX_BOUNDS = 100_000;
 export class LaneFiles {
   readonly lane: Lane;
   open: Contents | undefined;
-  readonly closed: Contents[] = [];
+  closed: Contents[] = [];
   /** When the oldest message that is in no closed draft was first known of. */
   since: number | undefined;
   /** What a message has lately taken in a draft. */
@@ -187,7 +187,7 @@ export class LaneFiles {
         if (this.isResolving) await this.resolveClaim();
       } finally {
         contents.draft.discard();
-        if (this.closed[0] === contents) this.closed.shift();
+        this.closed = this.closed.filter((other) => other !== contents);
         this.writing = undefined;
         this.isResolving = false;
         this.needs.onChange('gone');
