@@ -77,6 +77,7 @@ test('bounds hold for strings that are cut short, and a NaN leaves none', async 
   await expectSameInParquet([
     of('STRING', ['é'.repeat(40), `a${'é'.repeat(40)}`]),
     of('STRING', ['\u{10ffff}'.repeat(20), '\u{10ffff}'.repeat(21), '']),
+    ...[14, 15, 16].map((count) => of('STRING', [`${'\u{10ffff}'.repeat(count)}\uffff${'z'.repeat(20)}`])),
     of('BYTES', ['/'.repeat(100), '/'.repeat(104), 'AA==']),
     of('FLOAT64', [0, '-0']),
     of('FLOAT64', [1, 'NaN', 2]),

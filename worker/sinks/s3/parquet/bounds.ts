@@ -1,6 +1,5 @@
 // Bounds are the least and the greatest of a page's values. Readers use them to skip row groups.
 import type { SchemaElement, Statistics } from 'hyparquet';
-import { unconvertMinMax } from 'hyparquet-writer/src/unconvert.js';
 import { memory } from '../../../rows/cells/memory.ts';
 
 const { view, bytes } = memory;
@@ -10,9 +9,10 @@ type Bound = number | bigint | string;
 /** Both bounds are NaN for a page that has values but no bounds. */
 export type Bounds = readonly [min: Bound, max: Bound];
 
-/** A longer string is cut short, and as a maximum rounded up. */
+/** The footer's writer cuts a longer string short, and rounds it up if it is a maximum. */
 export const BOUND_BYTES = 64;
-/** A maximum that begins with only 0xFF bytes cannot be rounded up. It is kept whole up to this length. */
+/** A maximum that begins with only the highest byte or character cannot be rounded up, and is kept whole. */
+const UNROUNDABLE = /^(\xff{64}|(\xf4\x8f\xbf\xbf){15})/;
 const WHOLE_BOUND_BYTES = 4096;
 const NO_BOUNDS: Bounds = [NaN, NaN];
 
@@ -68,7 +68,7 @@ function isBefore(a: number, b: number): boolean {
   return (compare(a + 4, b + 4, Math.min(lengthOfA, lengthOfB)) || lengthOfA - lengthOfB) < 0;
 }
 
-function spanBounds(element: SchemaElement, start: number, end: number): Bounds {
+function spanBounds(start: number, end: number): Bounds {
   let [min, max] = [start, start];
   // The first bytes of the two bounds rule out most values.
   let [least, greatest] = [0xff, 0];
@@ -77,16 +77,17 @@ function spanBounds(element: SchemaElement, start: number, end: number): Bounds 
     if (first <= least && isBefore(at, min)) [min, least] = [at, first];
     if (first >= greatest && isBefore(max, at)) [max, greatest] = [at, first];
   }
-  const boundAt = (at: number, isMax: boolean): Uint8Array =>
-    unconvertMinMax(bytes.subarray(at + 4, at + 4 + view.getInt32(at, true)), element, isMax, BOUND_BYTES)!;
-  const [lower, upper] = [boundAt(min, false), boundAt(max, true)];
-  if (upper.length > WHOLE_BOUND_BYTES) return NO_BOUNDS;
-  return [Buffer.from(lower).toString('latin1'), Buffer.from(upper).toString('latin1')];
+  const prefixAt = (at: number, limit: number): string =>
+    bytes.toString('latin1', at + 4, at + 4 + Math.min(view.getInt32(at, true), limit));
+  // One byte past the limit shows the footer's writer that the value is longer.
+  let upper = prefixAt(max, BOUND_BYTES + 1);
+  if (UNROUNDABLE.test(upper)) upper = prefixAt(max, WHOLE_BOUND_BYTES + 1);
+  return upper.length > WHOLE_BOUND_BYTES ? NO_BOUNDS : [prefixAt(min, BOUND_BYTES + 1), upper];
 }
 
 /** The range holds at least one value, encoded as in a batch. */
 export function boundsOf(element: SchemaElement, start: number, end: number): Bounds {
-  if (element.type === 'BYTE_ARRAY') return spanBounds(element, start, end);
+  if (element.type === 'BYTE_ARRAY') return spanBounds(start, end);
   if (element.type_length) return decimalBounds(element.type_length, start, end);
   return element.type === 'INT64' ? int64Bounds(start, end) : numberBounds(element.type, start, end);
 }

@@ -4,9 +4,7 @@ import { createRequire } from 'node:module';
 import { setImmediate } from 'node:timers/promises';
 import zlib from 'node:zlib';
 import type { ColumnChunk, RowGroup } from 'hyparquet';
-import { ByteWriter } from 'hyparquet-writer';
-import { writePageHeader } from 'hyparquet-writer/src/datapage.js';
-import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
+import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
 import type { compressionOf } from '../../../../crds/s3.ts';
 import { copy, memory, OUTPUT, SCRATCH } from '../../../rows/cells/memory.ts';
 import { release } from '../../../runtime/release.ts';
@@ -41,6 +39,8 @@ export const ROW_GROUP_BYTES = 8 * 2 ** 20;
 const PAGE_OBJECT_BYTES = 500;
 const CODECS = { none: 'UNCOMPRESSED', gzip: 'GZIP', zstd: 'ZSTD' } as const;
 const MAGIC = 'PAR1';
+const [DATA_PAGE, PLAIN, RLE] = [0, 0, 3];
+const THRIFT = { nextInt32: 0x15, dataPageHeader: 0x2c, stop: 0 };
 /** Java's readers trust the bounds of strings only if the writer is named in this form. */
 const CREATED_BY = `sluice version ${createRequire(import.meta.url)('#package').version}`;
 
@@ -80,6 +80,23 @@ function compress(plain: Buffer, compression: 'gzip' | 'zstd'): Buffer {
   return zlib.zstdCompressSync(plain, { chunkSize, params: { [zlib.constants.ZSTD_c_compressionLevel]: 1 } });
 }
 
+/** Writes a PageHeader in Thrift's compact form: a tag before each value, and a STOP after each struct. */
+function pageHeader(plainBytes: number, storedBytes: number, levels: number): Uint8Array {
+  const header = new ByteWriter(32);
+  const writeIntegers = (...values: number[]): void => {
+    for (const value of values) {
+      header.appendUint8(THRIFT.nextInt32);
+      header.appendZigZag(value);
+    }
+  };
+  writeIntegers(DATA_PAGE, plainBytes, storedBytes);
+  header.appendUint8(THRIFT.dataPageHeader);
+  writeIntegers(levels, PLAIN, RLE, RLE);
+  header.appendUint8(THRIFT.stop);
+  header.appendUint8(THRIFT.stop);
+  return header.getBytes();
+}
+
 /** Takes the piece at each of `cursors`, and moves them on. */
 function nextPage({ element, repeats, isOptional }: Leaf, cursors: number[], compression: Compression): Page {
   let [levels, nulls] = [0, 0];
@@ -93,23 +110,12 @@ function nextPage({ element, repeats, isOptional }: Leaf, cursors: number[], com
   const plain = bytes.subarray(OUTPUT, element.type === 'BOOLEAN' ? packBooleans(values, end) : end);
   const body = compression === 'none' ? plain : compress(plain, compression);
 
-  const header = new ByteWriter(64);
-  writePageHeader(header, {
-    type: 'DATA_PAGE',
-    uncompressed_page_size: plain.length,
-    compressed_page_size: body.length,
-    data_page_header: {
-      num_values: levels,
-      encoding: 'PLAIN',
-      definition_level_encoding: 'RLE',
-      repetition_level_encoding: 'RLE',
-    },
-  });
-  const stored = Buffer.allocUnsafeSlow(header.offset + body.length);
-  stored.set(header.getBytes());
-  stored.set(body, header.offset);
+  const header = pageHeader(plain.length, body.length, levels);
+  const stored = Buffer.allocUnsafeSlow(header.length + body.length);
+  stored.set(header);
+  stored.set(body, header.length);
   if (body !== plain) release(new Uint8Array(body.buffer));
-  return { stored, plainBytes: header.offset + plain.length, levels, nulls, bounds };
+  return { stored, plainBytes: header.length + plain.length, levels, nulls, bounds };
 }
 
 function sum<Item>(items: readonly Item[], count: (item: Item) => number | bigint): bigint {
@@ -190,17 +196,19 @@ function sectionsOf(extents: Iterable<Extent>): Extent[][] {
   return sections;
 }
 
-function footer({ elements }: ParquetSchema, row_groups: RowGroup[]): Uint8Array {
+/** Returns the magic number that begins a file, and the footer for these row groups. */
+function withoutPages({ elements }: ParquetSchema, groups: RowGroup[]): Buffer {
   const writer = new ByteWriter();
-  const num_rows = sum(row_groups, (group) => group.num_rows);
-  const metadata = { version: 1, schema: elements, num_rows, row_groups, metadata_length: 0 };
-  writeMetadata(writer, { ...metadata, created_by: CREATED_BY }, BOUND_BYTES);
-  writer.appendBytes(Buffer.from(MAGIC));
-  return writer.getBytes();
+  const settings = { createdBy: CREATED_BY, statisticsTruncateLength: BOUND_BYTES };
+  const file = new ParquetWriter({ writer, schema: elements, ...settings });
+  file.row_groups = groups;
+  file.num_rows = sum(groups, (group) => group.num_rows);
+  void file.finish();
+  return Buffer.from(writer.getBuffer());
 }
 
 export function emptyParquet(schema: ParquetSchema): Buffer {
-  return Buffer.concat([Buffer.from(MAGIC), footer(schema, [])]);
+  return withoutPages(schema, []);
 }
 
 /** Yields the file in chunks that the caller may release. Other work gets a turn after each section. */
@@ -223,5 +231,5 @@ export async function* parquetFile(
     position += groups.at(-1)!.total_compressed_size!;
     for (const page of pages.columns.flat()) yield page.stored;
   }
-  yield footer(schema, groups);
+  yield withoutPages(schema, groups).subarray(MAGIC.length);
 }
