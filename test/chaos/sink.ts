@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startIggy } from '../../sandbox/iggy/index.ts';
-import { connectIggy } from '../../worker/iggy/connect.ts';
+import { connectIggy } from '../../worker/iggy/open.ts';
 import { toManifest } from '../support/processes.ts';
 import { FIELDS, TABLE } from '../support/targets/bigquery.ts';
 import { countEvents, EVENT_ROUTE, eventOf, harmEvolution, isEvent } from './events.ts';

@@ -1,7 +1,7 @@
 // What Sluice relies on, checked alike on the stand-in and on real servers. CONTRIBUTING.md says how to name one.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
-import { connectIggy } from '../../worker/iggy/connect.ts';
+import { connectIggy } from '../../worker/iggy/open.ts';
 import { textHeader } from '../../worker/iggy/headers.ts';
 import { SERVERS } from './servers.ts';
 import { ALL, clientFor, failure, optionsFor, outgoing, texts } from './support.ts';

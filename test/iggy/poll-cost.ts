@@ -1,7 +1,7 @@
 // Prints the CPU time that polling costs this process and a server on this Linux machine, for each transport.
 // Usage: node test/iggy/poll-cost.ts HTTP_URL BINARY_URL SERVER_PID
 import { readdirSync, readFileSync } from 'node:fs';
-import { connectIggy } from '../../worker/iggy/connect.ts';
+import { connectIggy } from '../../worker/iggy/open.ts';
 import { realServer } from './servers.ts';
 import { ALL, optionsFor, outgoing, ROOT } from './support.ts';
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { onTestFinished } from 'vitest';
 import { startIggy } from '../../sandbox/iggy/index.ts';
-import { connectIggy } from '../../worker/iggy/connect.ts';
+import { connectIggy } from '../../worker/iggy/open.ts';
 
 export const ROOT = { username: 'iggy', password: 'iggy' };
 export const ALL = { count: 1000, maxBytes: 10_000_000 };

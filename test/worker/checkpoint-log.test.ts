@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { startIggy } from '../../sandbox/iggy/index.ts';
 import { CheckpointLog } from '../../worker/state/checkpoint-log.ts';
 import { StreamAllowance } from '../../worker/state/stream-allowance.ts';
-import { connectIggy } from '../../worker/iggy/connect.ts';
+import { connectIggy } from '../../worker/iggy/open.ts';
 import { textHeader } from '../../worker/iggy/headers.ts';
 
 async function setUp() {

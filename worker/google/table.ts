@@ -42,6 +42,10 @@ export interface Column {
   readonly generatedColumn?: { readonly generatedMode?: string | undefined } | undefined;
 }
 
+export function typeOf({ type, mode }: Column): string {
+  return mode === 'REPEATED' ? `ARRAY<${type}>` : type;
+}
+
 /** Finds a column as BigQuery does, whatever its letter case. */
 export function byName<T extends { readonly name: string }>(
   fields: readonly T[] | undefined,

@@ -3,10 +3,10 @@ import type { TopicName } from '../../crds/names.ts';
 import { ReplyTooLarge } from '../runtime/http.ts';
 import type * as iggy from './client.ts';
 import { IggyError, isIggyError, type PartitionName, type PollFrom } from './client.ts';
+import { explainFailure, quoted } from './explain.ts';
 import { Page } from './page.ts';
 import { offsetAtTime } from './seek.ts';
 import { DURABLE_OPTIONS, isRefusal, Refusal, type RefusalKind, type Transport } from './transport.ts';
-import { explainFailure, quoted } from './explain.ts';
 
 /** No topic has this many partitions, so a send to a later one only asks whether sending is allowed. */
 const IMPOSSIBLE_PARTITION = 2 ** 31;
@@ -227,22 +227,12 @@ function fittingCount({ size, sample }: ReplyTooLarge, asked: number, maxBytes: 
   return Math.max(1, Math.floor(Math.min(fitting, count / 2)));
 }
 
-async function outcomeOf<Result>(call: Promise<Result>): Promise<Result | RefusalKind> {
-  try {
-    return await call;
-  } catch (error) {
-    if (error instanceof Refusal) return error.kind;
-    throw error;
-  }
+function outcomeOf<Result>(call: Promise<Result>): Promise<Result | RefusalKind> {
+  return call.catch((error: unknown) => (error instanceof Refusal ? error.kind : Promise.reject(error)));
 }
 
-async function unlessAbsent<Result>(call: Promise<Result>): Promise<Result | undefined> {
-  try {
-    return await call;
-  } catch (error) {
-    if (isRefusal(error, 'absent')) return undefined;
-    throw error;
-  }
+function unlessAbsent<Result>(call: Promise<Result>): Promise<Result | undefined> {
+  return call.catch((error: unknown) => (isRefusal(error, 'absent') ? undefined : Promise.reject(error)));
 }
 
 function partitionPurpose(action: string, target: PartitionName, grant: Purpose['grant']): Purpose {

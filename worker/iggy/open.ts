@@ -1,9 +1,18 @@
 // This module opens the Iggy client that a spec asks for, with credentials from the mounted Secrets.
 import { timerMillis } from '../../crds/fields.ts';
 import type { IggyConnection, RetrySpec } from '../../crds/pipeline.ts';
-import type { IggyClient, IggyCredentials } from './client.ts';
-import { connectIggy } from './connect.ts';
 import { missingKeys, type Mounts, readKey } from '../runtime/mounts.ts';
+import { loadSdk } from './binary/sdk.ts';
+import { binaryTransport } from './binary/transport.ts';
+import { Calls } from './calls.ts';
+import type { IggyClient, IggyCredentials, IggyOptions } from './client.ts';
+import { HttpTransport } from './http/transport.ts';
+
+/** The client does no I/O until its first call. */
+export function connectIggy(options: IggyOptions): IggyClient {
+  const isBinary = options.url.startsWith('iggy');
+  return new Calls(isBinary ? binaryTransport(options, loadSdk) : new HttpTransport(options));
+}
 
 async function readCredentials(mounts: Mounts, secret: string): Promise<IggyCredentials> {
   const keys = await mounts('Secret', secret);

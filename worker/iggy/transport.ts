@@ -68,7 +68,7 @@ export function isRefusal(error: unknown, kind: RefusalKind): boolean {
 export class MalformedReply extends Error {}
 
 /** The creation times of Iggy 0.8 move when it restarts, and it is the one release without clusters. */
-export function identify(
+export function partitionIdentity(
   isRelease08: boolean,
   topicId: number | bigint,
   createdAt: bigint,

@@ -3,7 +3,7 @@
 import type { PartitionInfo, PartitionName, TopicInfo } from '../client.ts';
 import { findHeader, formatHeaders, headerText } from '../headers.ts';
 import { originParts, type Page, PageBuilder } from '../page.ts';
-import { identify, isPersisted, limitsOf, MalformedReply } from '../transport.ts';
+import { partitionIdentity, isPersisted, limitsOf, MalformedReply } from '../transport.ts';
 import { readHeaders } from './header-block.ts';
 import { BATCH_HEADER_BYTES } from './requests.ts';
 import type { Release } from './sdk.ts';
@@ -92,7 +92,7 @@ function readPartition(release: Release, reader: Reader): PartitionInfo {
   const at = reader.take(40);
   return {
     id: reader.u32(at),
-    ...identify(release === '0.8', reader.u32(0), reader.u64(at + 4)),
+    ...partitionIdentity(release === '0.8', reader.u32(0), reader.u64(at + 4)),
     bytes: Number(reader.u64(at + 24)),
     segments: reader.u32(at + 12),
     currentOffset: reader.u64(at + 16),

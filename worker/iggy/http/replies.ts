@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { MessageMark, PartitionName, TopicInfo } from '../client.ts';
 import { Page } from '../page.ts';
-import { identify, isPersisted, limitsOf, MalformedReply } from '../transport.ts';
+import { partitionIdentity, isPersisted, limitsOf, MalformedReply } from '../transport.ts';
 
 /** JSON.parse would round a long whole number, so `read` puts it in quotes. */
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
@@ -63,7 +63,7 @@ export const topicReply = z
     partitions: topic.partitions
       .map((partition) => ({
         id: partition.id,
-        ...identify(!options && topic.message_expiry !== undefined, topic.id, partition.created_at),
+        ...partitionIdentity(!options && topic.message_expiry !== undefined, topic.id, partition.created_at),
         currentOffset: partition.current_offset,
         messageCount: partition.messages_count,
         bytes: bytesOf(partition.size),

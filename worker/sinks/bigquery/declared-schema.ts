@@ -19,14 +19,14 @@ interface Declaration {
 const METADATA_TYPES = { text: 'STRING', integer: 'INT64', timestamp: 'TIMESTAMP', json: 'JSON' };
 
 export function toApiField({ fields, ...field }: DeclaredField): ApiField {
-  const [maxLength, precision, scale, timestampPrecision] = [
-    field.maxLength,
-    field.precision,
-    field.scale,
-    field.timestampPrecision,
-  ].map((limit) => limit?.toString());
-  const nested = fields?.length ? fields.map(toApiField) : undefined;
-  return { ...field, maxLength, precision, scale, timestampPrecision, fields: nested };
+  return {
+    ...field,
+    maxLength: field.maxLength?.toString(),
+    precision: field.precision?.toString(),
+    scale: field.scale?.toString(),
+    timestampPrecision: field.timestampPrecision?.toString(),
+    fields: fields?.length ? fields.map(toApiField) : undefined,
+  };
 }
 
 function expirationOf({ timePartitioning }: DeclaredSchema): number | undefined {

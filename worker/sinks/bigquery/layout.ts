@@ -9,6 +9,7 @@ import {
   type TableName,
   tableReference,
   tableResource,
+  typeOf,
 } from '../../google/table.ts';
 import { rowsOfTable } from '../../rows/evolve/columns.ts';
 import type { Layout, TableFile } from '../../rows/store.ts';
@@ -16,7 +17,7 @@ import { fieldSpec, KINDS, typeProblems } from '../../rows/table/column-types.ts
 import type { RowsBatch } from './batch.ts';
 import { columnsPatch, declare } from './declared-schema.ts';
 import { BigQueryFormat } from './format.ts';
-import { CHANGE_COLUMNS, constraintsOf, checkKey } from './primary-key.ts';
+import { CHANGE_COLUMNS, checkKey, constraintsOf } from './primary-key.ts';
 import { addColumn, unknownFieldRemedy } from './sql.ts';
 
 type Spec = BigQuerySink['spec'];
@@ -35,14 +36,14 @@ export function layoutOf(
   const { changes } = bigquery;
   const mirror = changes && checkKey(name, table, changes, evolve !== undefined);
   const columns = table.schema.fields.map((column) => {
-    const { type, mode, defaultValueExpression, generatedColumn } = column;
+    const { mode, defaultValueExpression, generatedColumn } = column;
     const isGeneratedByDefault = generatedColumn?.generatedMode === 'GENERATED_BY_DEFAULT';
     // A REQUIRED column has no NULL to take instead of its default.
     const wantsDefault = bigquery.missingValue === 'defaultValue' || mode === 'REQUIRED';
     const problems = typeProblems([column], [], bigquery);
     return {
       ...fieldSpec(column, evolve && declared),
-      type: mode === 'REPEATED' ? `ARRAY<${type}>` : type,
+      type: typeOf(column),
       computed: generatedColumn !== undefined && !isGeneratedByDefault,
       hasDefault: isGeneratedByDefault || (Boolean(defaultValueExpression) && wantsDefault),
       // Nothing says that a request may leave out a REQUIRED column.

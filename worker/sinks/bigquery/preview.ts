@@ -38,17 +38,16 @@ function columnsOf(table: object = {}): Preview['columns'] {
 
 function settingsOf(table: ApiTable): string[] {
   const { description, labels, requirePartitionFilter, timePartitioning } = table;
+  const parsed = tableResource.parse(table);
   const options = {
     description,
     labels,
     requirePartitionFilter,
     expirationMs: timePartitioning?.expirationMs,
-    primaryKey: tableResource.parse(table).tableConstraints?.primaryKey?.columns,
+    primaryKey: parsed.tableConstraints?.primaryKey?.columns,
   };
   return [
-    ...Object.entries(describeLayout(tableResource.parse(table))).flatMap(([way, how]) =>
-      how ? `${way} ${how}` : [],
-    ),
+    ...Object.entries(describeLayout(parsed)).flatMap(([way, how]) => (how ? `${way} ${how}` : [])),
     ...Object.entries(options).flatMap(([key, value]) =>
       value === undefined ? [] : `${key}: ${JSON.stringify(value)}`,
     ),

@@ -21,14 +21,12 @@ export function routingOf<Table>(
   const made = new Map<string, Table>();
   const tableOf = (named: NamedTable, topic = ''): Table => {
     const { projectId, dataset, table } = forTopic(named, topic);
-    const key = formatTable({ projectId, dataset, table });
+    const name = { projectId, dataset, table };
+    const key = formatTable(name);
     if (!made.has(key)) {
       const schema = schemaOf(bigquery, named, topic);
       const changes = bigquery.changes && { ...bigquery.changes, key: keyOf(bigquery, named, topic) };
-      made.set(
-        key,
-        create({ projectId, dataset, table }, { ...spec, bigquery: { ...bigquery, schema, changes } }),
-      );
+      made.set(key, create(name, { ...spec, bigquery: { ...bigquery, schema, changes } }));
     }
     return made.get(key)!;
   };

@@ -77,7 +77,7 @@ export class TableWriter implements TableStore<Table, RowsBatch> {
     ): Promise<Outcome> => {
       const sentAt = performance.now();
       const appended = await attempt;
-      if ('failure' in appended) return this.judge(appended.failure, table, sentAt, recall);
+      if ('failure' in appended) return this.classify(appended.failure, table, sentAt, recall);
       if (appended.schemaChanged) table.noteChange();
       return { kind: 'stored', receipt: appended.receipt };
     };
@@ -94,7 +94,7 @@ export class TableWriter implements TableStore<Table, RowsBatch> {
     };
   }
 
-  private async judge(
+  private async classify(
     failure: Failure,
     table: EncodedTable,
     sentAt: number,

@@ -62,7 +62,7 @@ class ScopeDBTable implements TableStore<Table> {
     return {
       send: async (recall) => {
         const failure = await this.requests.run(() => client.ingest(body, indexes.length));
-        return failure ? this.judge(failure, table, indexes.length, recall()) : { kind: 'stored' };
+        return failure ? this.classify(failure, table, indexes.length, recall()) : { kind: 'stored' };
       },
     };
   }
@@ -77,7 +77,7 @@ class ScopeDBTable implements TableStore<Table> {
     this.catalog.close();
   }
 
-  private async judge(
+  private async classify(
     failure: Failure,
     table: EncodedTable,
     rows: number,

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { ScopeDBSpec } from '../../../crds/scopedb.ts';
 import type { UnknownField } from '../../rows/scan/unknown-fields.ts';
 
-export type TableName = Pick<ScopeDBSpec, 'database' | 'schema' | 'table'>;
+type TableName = Pick<ScopeDBSpec, 'database' | 'schema' | 'table'>;
 
 /** The definition keeps only what decides the rows, so that a new comment or index is no change. */
 export const tableDefinition = z.object({

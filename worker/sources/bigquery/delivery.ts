@@ -113,9 +113,9 @@ export class Delivery {
       const page = (await ahead) ?? (await tasks.retry(() => this.fetch(format, first)));
       if (!page) return 'expired';
       const next = this.inTopic?.nextGap(page.end) ?? page.end;
-      const goesOn = next < total && !page.fault;
+      const hasMore = next < total && !page.fault;
       // If the prefetch fails, the next turn fetches again and reports why.
-      ahead = goesOn ? this.fetch(format, next).catch(() => undefined) : undefined;
+      ahead = hasMore ? this.fetch(format, next).catch(() => undefined) : undefined;
       for (const [index, messages] of page.byPartition) {
         if (!(await this.senders[index]!.send(messages))) return 'interrupted';
         if (this.inTopic) this.lostRows += messages.length;

@@ -19,6 +19,8 @@ export interface JobName {
   readonly jobId: string;
 }
 
+type JobReference = Pick<JobName, 'projectId'> & Partial<JobName>;
+
 export interface JobRequest extends Statement {
   readonly labels: Readonly<Record<string, string>>;
   readonly destination: TableName | undefined;
@@ -77,14 +79,7 @@ export class Jobs {
   /** A dry run costs nothing, and changes nothing even if the statement would. */
   async dryRun(statement: Statement): Promise<{ location: string; columns: readonly Column[] }> {
     const { projectId, location } = this.spec;
-    const reply = await this.rest.call({
-      method: 'POST',
-      path: ['projects', projectId, 'jobs'],
-      body: {
-        jobReference: { projectId, location },
-        configuration: { dryRun: true, query: settings(statement) },
-      },
-    });
+    const reply = await this.insert({ projectId, location }, { dryRun: true, query: settings(statement) });
     const { jobReference, statistics } = dryRunReply.parse(await this.bodyOf(reply, projectId));
     const { statementType, schema: result } = statistics.query;
     if (statementType !== 'SELECT') {
@@ -107,11 +102,7 @@ export class Jobs {
         writeDisposition: 'WRITE_EMPTY',
       }),
     };
-    const reply = await this.rest.call({
-      method: 'POST',
-      path: ['projects', name.projectId, 'jobs'],
-      body: { jobReference: name, configuration: { labels, query } },
-    });
+    const reply = await this.insert(name, { labels, query });
     if (reply.status !== 409) await this.bodyOf(reply, name.projectId);
   }
 
@@ -160,6 +151,11 @@ export class Jobs {
   private async isForeign(name: JobName, reply: RestReply): Promise<boolean> {
     if (reply.status !== 403 || !OF_ANOTHER_USER.test(reply.words)) return false;
     return (await this.get({ ...name, jobId: randomUUID() })).status === 404;
+  }
+
+  private insert(jobReference: JobReference, configuration: object): Promise<RestReply> {
+    const path = ['projects', jobReference.projectId, 'jobs'];
+    return this.rest.call({ method: 'POST', path, body: { jobReference, configuration } });
   }
 
   private get({ projectId, location, jobId }: JobName): Promise<RestReply> {

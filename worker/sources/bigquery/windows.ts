@@ -1,6 +1,6 @@
 // This module writes the SQL for a cursor's windows. Bounds are decimal integers, in microseconds for a time or date.
 import type { CursorSpec } from '../../../crds/source.ts';
-import type { Column } from '../../google/table.ts';
+import { type Column, typeOf } from '../../google/table.ts';
 import { positionAtTime } from '../../state/position.ts';
 import { Fault } from '../../runtime/fault.ts';
 import { findColumn } from './format.ts';
@@ -107,12 +107,12 @@ export function countsIn(
 }
 
 export function checkCursorColumn(columns: readonly Column[], cursor: CursorSpec): void {
-  const { name, type, mode } = findColumn(columns, cursor.column, 'cursor.column');
-  const found = mode === 'REPEATED' ? `ARRAY<${type}>` : type;
+  const column = findColumn(columns, cursor.column, 'cursor.column');
+  const found = typeOf(column);
   const wanted = TYPES[cursor.type].name;
   if (found === wanted) return;
   throw new Fault(
     'SchemaInvalid',
-    `Column ${name} is ${found}, and cursor.type: ${cursor.type} needs ${wanted}. Change the type, or convert the column in the query.`,
+    `Column ${column.name} is ${found}, and cursor.type: ${cursor.type} needs ${wanted}. Change the type, or convert the column in the query.`,
   );
 }

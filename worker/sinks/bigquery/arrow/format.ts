@@ -73,9 +73,11 @@ export class ArrowFormat implements Format<RowsBatch> {
     this.groups = new Map();
     this.lastGroup = undefined;
     this.bytes = 0;
-    return [...groups].flatMap(([omitted, group]) =>
-      this.write(this.shape(omitted, group.records[0]!), group, reject),
-    );
+    return [...groups].flatMap(([omitted, group]) => {
+      const shape = this.shape(omitted, group.records[0]!);
+      const common = { format: 'arrow', shape: shape.key, schema: shape.schema } as const;
+      return writeBatches(shape, group, this.maxBytes, reject).map((batch) => ({ ...common, ...batch }));
+    });
   }
 
   private groupOf(record: number): Group {
@@ -99,15 +101,5 @@ export class ArrowFormat implements Format<RowsBatch> {
       this.shapes.set(omitted, shape);
     }
     return shape;
-  }
-
-  private write(shape: Shape, group: Group, reject: Reject): RowsBatch[] {
-    const { key, schema } = shape;
-    return writeBatches(shape, group, this.maxBytes, reject).map((batch) => ({
-      format: 'arrow',
-      shape: key,
-      schema,
-      ...batch,
-    }));
   }
 }

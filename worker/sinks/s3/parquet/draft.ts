@@ -8,11 +8,11 @@ import { partitionKey } from '../../../state/position.ts';
 import { folderSeconds, parquetKey, parquetMetadata } from '../layout.ts';
 import { Spool, spoolOf } from '../spool.ts';
 import { PARQUET_TYPE, type Uploader } from '../uploader.ts';
-import { emptyParquet, parquetFile, ROW_GROUP_BYTES, SECTION_BYTES, type Extent } from './file.ts';
+import { emptyParquet, type Extent, parquetFile, ROW_GROUP_BYTES, SECTION_BYTES } from './file.ts';
 import { bySource, type Folder, outlierFolders } from './folders.ts';
 import type { ParquetTable } from './table.ts';
 
-interface Rows extends Folder {
+interface DraftFolder extends Folder {
   readonly group: number;
   messages: number;
   rows: number;
@@ -41,8 +41,8 @@ export class ParquetDraft implements Draft {
   private readonly uploader: Uploader;
   private readonly table: ParquetTable;
   private readonly spool = new Spool({ isBody: false });
-  private readonly folders = new Map<string, Rows>();
-  private outliers = new Set<Rows>();
+  private readonly folders = new Map<string, DraftFolder>();
+  private outliers = new Set<DraftFolder>();
   private body: Spool | undefined;
 
   constructor(uploader: Uploader, table: ParquetTable) {
@@ -123,7 +123,7 @@ export class ParquetDraft implements Draft {
     this.body?.close();
   }
 
-  private folderOf({ page, indexes }: Slice, place: number, millis: number | null): Rows {
+  private folderOf({ page, indexes }: Slice, place: number, millis: number | null): DraftFolder {
     const { folders } = this;
     const key = `${partitionKey(page.source)} ${millis}`;
     if (!folders.has(key)) {
@@ -133,7 +133,7 @@ export class ParquetDraft implements Draft {
     return folders.get(key)!;
   }
 
-  private *extentsOf(folders: readonly Rows[]): Generator<Extent> {
+  private *extentsOf(folders: readonly DraftFolder[]): Generator<Extent> {
     for (const { extents } of folders) {
       for (let at = 0; at < extents.length; at += 2) {
         const start = extents[at]!;

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { ResourceOf } from '../../../../crds/resources.ts';
 import type { S3Spec } from '../../../../crds/s3.ts';
-import { type Column, column } from '../../../google/table.ts';
+import { type Column, column, typeOf } from '../../../google/table.ts';
 import { Field, type FieldSpec } from '../../../rows/cells/field.ts';
 import type { Layout, TableFile } from '../../../rows/store.ts';
 import { fieldSpec, KINDS, typeProblems } from '../../../rows/table/column-types.ts';
@@ -47,7 +47,7 @@ function addColumn(field: object, parent = ''): string {
 function layoutOf(fields: readonly Column[], s3: S3Spec): Layout<PeriodBatch> {
   const columns = fields.map((each) => ({
     ...asDeclared(fieldSpec(each)),
-    type: each.mode === 'REPEATED' ? `ARRAY<${each.type}>` : each.type,
+    type: typeOf(each),
     computed: false,
     problems: [...typeProblems([each], [], { extendedTypes: true }), ...defaultProblems(each)],
   }));
