@@ -76,6 +76,14 @@ export function writeFloat(value: number, to: number): number {
   return writeFraction(((millionths - whole * 1e6) | 0) * 1000, writeSmall(whole, to));
 }
 
+/** Spells a decimal whose units are the hex digits of a big-endian whole number in two's complement. */
+export function decimalText(hex: string, scale: number): string {
+  const units = BigInt.asIntN(4 * hex.length, BigInt(`0x0${hex}`));
+  if (scale <= 0) return String(units * 10n ** BigInt(-scale));
+  const digits = String(units < 0n ? -units : units).padStart(scale + 1, '0');
+  return `${units < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
+}
+
 function writePair(separator: number, value: number, to: number): number {
   view.setUint8(to, separator);
   return writeFew(value, 2, to + 1);

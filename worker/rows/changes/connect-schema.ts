@@ -2,9 +2,8 @@
 import { z } from 'zod';
 import type { Span } from '../cells/field.ts';
 import { malformed } from '../cells/refusal.ts';
-import type { ColumnType, KnownType } from '../evolve/columns.ts';
+import { type ColumnType, decimalColumn, type KnownType } from '../evolve/columns.ts';
 import { sourceOf } from '../scan/json.ts';
-import { cachedByBytes } from './members.ts';
 
 export interface ConnectType {
   readonly type: string;
@@ -23,7 +22,6 @@ export interface RowSchema {
   readonly known: KnownType;
 }
 
-const REMEMBERED_SCHEMAS = 8;
 const LOGICAL_NAME = /^(?:io\.debezium|org\.apache\.kafka\.connect\.data)\.(?:\w+\.)*(\w+)$/;
 const NOT_A_SCHEMA = malformed("The message's schema is not Kafka Connect's schema of a change event.");
 
@@ -65,11 +63,8 @@ const COLUMN_TYPES = new Map(
 
 function knownType({ type, name = '', parameters = {}, items, fields }: ConnectType): KnownType {
   if (items) return knownType(items);
-  if (name === 'Decimal') {
-    const scale = Number(parameters.scale);
-    const fits = scale <= 9 && Number(parameters['connect.decimal.precision']) - scale <= 29;
-    return { type: fits ? 'NUMERIC' : 'BIGNUMERIC' };
-  }
+  if (name === 'Decimal')
+    return { type: decimalColumn(Number(parameters['connect.decimal.precision']), Number(parameters.scale)) };
   return {
     type: COLUMN_TYPES.get(name) ?? COLUMN_TYPES.get(type) ?? 'STRING',
     member: (key) => {
@@ -79,7 +74,8 @@ function knownType({ type, name = '', parameters = {}, items, fields }: ConnectT
   };
 }
 
-function parse(schema: Span): RowSchema {
+/** Throws a Refusal. */
+export function readRowSchema(schema: Span): RowSchema {
   let document: unknown;
   try {
     document = JSON.parse(sourceOf(schema));
@@ -91,9 +87,4 @@ function parse(schema: Span): RowSchema {
     .data?.fields?.find(({ field }) => field === 'after' || field === 'before');
   if (!row?.fields) throw NOT_A_SCHEMA;
   return { fields: new Map(row.fields.map((type) => [type.field ?? '', type])), known: knownType(row) };
-}
-
-/** Gives a function that reads the schema of an event's rows, or throws a Refusal. */
-export function rowSchemaReader(): (schema: Span) => RowSchema {
-  return cachedByBytes(REMEMBERED_SCHEMAS, parse);
 }

@@ -3,7 +3,7 @@ import type { ChangesSpec } from '../../../crds/changes.ts';
 import { ASCII } from '../../runtime/ascii.ts';
 import type { Field, Span } from '../cells/field.ts';
 import { DAY, END_OF_TIME, FIRST_SECOND } from '../cells/instants.ts';
-import { writeDateTime } from '../cells/digits.ts';
+import { decimalText, writeDateTime } from '../cells/digits.ts';
 import { memory, SCRATCH } from '../cells/memory.ts';
 import { Refusal } from '../cells/refusal.ts';
 import { sourceOf, stringAt, textOf, typeAt } from '../scan/json.ts';
@@ -86,16 +86,11 @@ function time(value: Span, unit: string, kind: string, column: string): string {
   return `"${dateTime(seconds, column).slice(kind === 'Time' ? 11 : 0)}.${String(rest).padStart(digits, '0')}"`;
 }
 
-/** The bytes are a big-endian whole number in two's complement. */
 function decimal(value: Span | undefined, scale: number, column: string): string {
   const base64 = value && value.end - value.start < MAX_DECIMAL_LENGTH ? textOf(value) : '';
   if (!BASE64.test(base64) || !Number.isInteger(scale) || Math.abs(scale) > MAX_SCALE)
     throw invalid(column, 'Expected the base64 of a decimal of at most 1,000 digits, and its scale.');
-  const digits = Buffer.from(base64, 'base64').toString('hex');
-  const units = BigInt.asIntN(4 * digits.length, BigInt(`0x${digits}`));
-  if (scale <= 0) return String(units * 10n ** BigInt(-scale));
-  const text = String(units < 0n ? -units : units).padStart(scale + 1, '0');
-  return `${units < 0n ? '-' : ''}${text.slice(0, -scale)}.${text.slice(-scale)}`;
+  return decimalText(Buffer.from(base64, 'base64').toString('hex'), scale);
 }
 
 function variableDecimal(value: Span, column: string): string | undefined {
@@ -204,12 +199,8 @@ export function untypedValue(value: Span, field: Field, settings: ChangesSpec): 
     return json === 'array'
       ? withElements(value, (each) => untypedValue(each, field.element, settings))
       : undefined;
-  if (json === 'object')
-    return field.isNumeric
-      ? variableDecimal(value, name)
-      : kind === 'geography'
-        ? geometry(value, name)
-        : undefined;
+  if (json === 'object' && field.isNumeric) return variableDecimal(value, name);
+  if (json === 'object') return kind === 'geography' ? geometry(value, name) : undefined;
   if (json === 'string' && field.isNumeric) {
     const text = settings.decimalStrings ? '' : stringAt(value.start);
     if (text.length > MAX_DECIMAL_LENGTH || !BASE64.test(text) || text === 'Infinity') return undefined;

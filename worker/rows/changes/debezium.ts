@@ -10,13 +10,14 @@ import {
   type Mirror,
   replicaIdentityFull,
 } from './change.ts';
-import { type RowSchema, rowSchemaReader } from './connect-schema.ts';
+import { readRowSchema, type RowSchema } from './connect-schema.ts';
 import { hasFillerKey, isBlank, isKeyOnly } from './debezium-blanks.ts';
 import { type DebeziumEvent, isPostgres, positionReader, readEvent } from './debezium-position.ts';
 import { isPlaceholder, typedValue, untypedValue } from './debezium-values.ts';
-import { byName, membersOf } from './members.ts';
+import { byName, cachedByBytes, membersOf } from './members.ts';
 import { type Member, Parts } from './parts.ts';
 
+const REMEMBERED_SCHEMAS = 8;
 const TABLE = new Parts({ source: { schema: 'value', table: 'value' } });
 /** A schema change and a transaction's boundary have these keys. */
 const CONTROL_EVENT_KEYS = [
@@ -54,7 +55,7 @@ function fullRows(event: Event): string {
 export function debezium(mirror: Mirror): ChangeFormat {
   const { settings } = mirror;
   const positionOf = positionReader(settings);
-  const schemaOf = rowSchemaReader();
+  const schemaOf = cachedByBytes(REMEMBERED_SCHEMAS, readRowSchema);
 
   function converted(row: readonly Member[], schema: RowSchema | undefined): readonly Member[] {
     for (const member of row) {

@@ -3,29 +3,18 @@
 import avro from 'avsc';
 import { ASCII } from '../../runtime/ascii.ts';
 import { writeInteger } from '../cells/digits.ts';
-import { FALSE, Literal, TRUE, writeBase64, writeText } from '../cells/json-text.ts';
-import { MAX_MESSAGE_BYTES, memory, REGISTER } from '../cells/memory.ts';
+import { FALSE, Literal, TRUE, writeComma } from '../cells/json-text.ts';
+import { memory, REGISTER } from '../cells/memory.ts';
 import { type Annotation, logicalWriter, type Write } from './avro-logical.ts';
-import {
-  begin,
-  DAMAGED,
-  input,
-  NotAvro,
-  readBlockCount,
-  readInt,
-  readLong,
-  take,
-  takeSized,
-} from './avro-wire.ts';
-import { JSON_TOO_LONG, shortFloat, writeDouble } from './json-form.ts';
+import { begin, DAMAGED, input, readBlockCount, readInt, readLong, take, takeSized } from './avro-wire.ts';
+import * as form from './binary-format.ts';
 
 const { view, bytes } = memory;
+const { close, nest, shortFloat, within, writeBytes, writeDouble, writeLiteral, writeString } = form;
 
-const { COMMA, COLON, OPEN_ARRAY, OPEN_OBJECT } = ASCII;
+const { COLON, OPEN_ARRAY, OPEN_OBJECT } = ASCII;
 const NULL = new Literal('null');
-const MAX_DEPTH = 100;
 
-const output = { limit: 0, depth: 0 };
 /** The schema of each type that was written as an object, which may name a logical type. */
 const annotations = new WeakMap<avro.Type, Annotation>();
 
@@ -64,37 +53,6 @@ export function parseSchema(text: string, withDefaults: boolean): avro.Type {
   return avro.Type.forSchema(schema as avro.Schema, { wrapUnions: true, typeHook });
 }
 
-function within(to: number): number {
-  if (to > output.limit) throw JSON_TOO_LONG;
-  return to;
-}
-
-function open(to: number): number {
-  if (++output.depth > MAX_DEPTH)
-    throw new NotAvro(`it is nested deeper than the limit of ${MAX_DEPTH} levels`);
-  return to;
-}
-
-/** A container writes a comma before each member, and the bracket takes the place of the first. */
-function close(bracket: number, start: number, to: number): number {
-  output.depth--;
-  const end = Math.max(to, start + 1);
-  view.setUint8(start, bracket);
-  view.setUint8(end, bracket + 2);
-  return within(end + 1);
-}
-
-function literal(text: Literal, to: number): number {
-  return text.write(within(to + text.length) - text.length);
-}
-
-const writeString: Write = (to) => within(writeText(takeSized(), input.at, to, output.limit));
-
-const writeLong: Write = (to) => {
-  readLong();
-  return writeInteger(REGISTER, to);
-};
-
 const PRIMITIVES: Partial<Record<string, Write>> = {
   null: (to) => NULL.write(to),
   boolean: (to) => choose([FALSE, TRUE], view.getUint8(take(1))).write(to),
@@ -102,14 +60,17 @@ const PRIMITIVES: Partial<Record<string, Write>> = {
     readInt();
     return writeInteger(REGISTER, to);
   },
-  long: writeLong,
+  long: (to) => {
+    readLong();
+    return writeInteger(REGISTER, to);
+  },
   float: (to) => {
     view.setInt32(REGISTER, view.getInt32(take(4), true), true);
     return writeDouble(shortFloat(), to);
   },
   double: (to) => writeDouble(view.getFloat64(take(8), true), to),
-  bytes: (to) => within(writeBase64(takeSized(), input.at, to, output.limit)),
-  string: writeString,
+  bytes: (to) => writeBytes(takeSized(), input.at, to),
+  string: (to) => writeString(takeSized(), input.at, to),
 };
 
 function choose<T>(choices: readonly T[], index: number): T {
@@ -119,35 +80,26 @@ function choose<T>(choices: readonly T[], index: number): T {
 
 function blocks(bracket: number, item: Write): Write {
   return (start) => {
-    let to = open(start);
-    for (let count; (count = readBlockCount()) > 0;) {
-      for (; count > 0; count--) {
-        view.setUint8(within(to), COMMA);
-        to = item(to + 1);
-      }
-    }
+    nest(1);
+    let to = start;
+    for (let count; (count = readBlockCount()) > 0;)
+      for (; count > 0; count--) to = item(writeComma(within(to)));
+    nest(-1);
     return close(bracket, start, to);
   };
+}
+
+function typesInside(type: avro.Type): readonly avro.Type[] {
+  if (type instanceof avro.types.RecordType) return type.fields.map((field) => field.type);
+  if (type instanceof avro.types.ArrayType) return [type.itemsType];
+  if (type instanceof avro.types.MapType) return [type.valuesType as avro.Type];
+  return type instanceof avro.types.WrappedUnionType ? type.types : [];
 }
 
 /** Lists the records that a type is or holds at any depth. */
 function recordsIn(type: avro.Type): avro.types.RecordType[] {
   const types = new Set([type]);
-  for (const each of types) {
-    const {
-      fields = [],
-      types: branches = [],
-      itemsType,
-      valuesType,
-    } = each as {
-      fields?: avro.types.Field[];
-      types?: avro.Type[];
-      itemsType?: avro.Type;
-      valuesType?: avro.Type;
-    };
-    for (const inner of [...fields.map((field) => field.type), ...branches, itemsType, valuesType])
-      if (inner) types.add(inner);
-  }
+  for (const each of types) for (const inner of typesInside(each)) types.add(inner);
   return [...types].filter((each) => each instanceof avro.types.RecordType);
 }
 
@@ -166,17 +118,17 @@ class Compiler {
     const size = type instanceof avro.types.FixedType ? type.size : undefined;
     const simple = logicalWriter(annotationOf(type), name, size) ?? PRIMITIVES[name];
     if (simple) return simple;
-    if (size !== undefined) return (to) => within(writeBase64(take(size), input.at, to, output.limit));
+    if (size !== undefined) return (to) => writeBytes(take(size), input.at, to);
     if (type instanceof avro.types.RecordType) return this.records.get(type) ?? this.record(type);
     if (type instanceof avro.types.ArrayType) return blocks(OPEN_ARRAY, this.compile(type.itemsType));
     if (type instanceof avro.types.EnumType) {
       const symbols = type.symbols.map((symbol) => new Literal(JSON.stringify(symbol)));
-      return (to) => literal(choose(symbols, readLong()), to);
+      return (to) => writeLiteral(choose(symbols, readLong()), to);
     }
     if (type instanceof avro.types.MapType) {
       const value = this.compile(type.valuesType as avro.Type);
       return blocks(OPEN_OBJECT, (to) => {
-        view.setUint8((to = writeString(to)), COLON);
+        view.setUint8((to = writeString(takeSized(), input.at, to)), COLON);
         return value(to + 1);
       });
     }
@@ -188,8 +140,10 @@ class Compiler {
   private record(type: avro.types.RecordType): Write {
     const members: { key: Literal; value: Write }[] = [];
     const write: Write = (start) => {
-      let to = open(start);
-      for (const { key, value } of members) to = value(literal(key, to));
+      nest(1);
+      let to = start;
+      for (const { key, value } of members) to = value(writeLiteral(key, to));
+      nest(-1);
       return close(OPEN_OBJECT, start, to);
     };
     this.records.set(type, write);
@@ -215,25 +169,21 @@ class Compiler {
 
 /** This uses the shared memory, so no pass may be under way. */
 function defaultOf(field: avro.types.Field): Write {
+  const write = new Compiler().compile(field.type);
   begin(field.type.toBuffer(field.defaultValue()));
-  const text = new Literal(bytes.toString('utf8', 0, datumWriter(field.type)(0, MAX_MESSAGE_BYTES)));
-  return (to) => literal(text, to);
+  form.beginOutput(0);
+  const text = new Literal(bytes.toString('utf8', 0, within(write(0))));
+  return (to) => writeLiteral(text, to);
 }
 
-/** Reads one datum, writes its JSON at `to`, and returns the end. Throws a NotAvro, or past `limit` a Full. */
 export interface DatumWriter {
-  (to: number, limit: number): number;
-  /** The schema whose names the JSON has. */
+  /** This throws an Undecodable or a Full. */
+  readonly write: Write;
+  /** The JSON has the names of this schema. */
   readonly schema: avro.Type;
 }
 
 /** `reader` is the current schema, where `type` is an older one. */
 export function datumWriter(type: avro.Type, reader?: avro.Type): DatumWriter {
-  const write = new Compiler(reader).compile(type);
-  const writeDatum = (to: number, limit: number): number => {
-    output.limit = limit;
-    output.depth = 0;
-    return within(write(to));
-  };
-  return Object.assign(writeDatum, { schema: reader ?? type });
+  return { write: new Compiler(reader).compile(type), schema: reader ?? type };
 }

@@ -1,17 +1,23 @@
 // Avro's logical types as JSON that a column of the matching type stores exactly.
-import { ASCII } from '../../runtime/ascii.ts';
-import { writeDateTime, writeFraction, writeTimeOfDay, writeTimestamp } from '../cells/digits.ts';
+import {
+  decimalText,
+  writeDateTime,
+  writeFraction,
+  writeTimeOfDay,
+  writeTimestamp,
+} from '../cells/digits.ts';
 import { DAY, END_OF_TIME, FIRST_SECOND } from '../cells/instants.ts';
+import { quote } from '../cells/json-text.ts';
 import { memory, REGISTER } from '../cells/memory.ts';
-import { DAMAGED, input, NotAvro, readInt, readLong, take, takeSized } from './avro-wire.ts';
+import { DAMAGED, input, readInt, readLong, take, takeSized } from './avro-wire.ts';
+import { Undecodable } from './binary-format.ts';
 
 const { view, bytes } = memory;
 
-const { QUOTE } = ASCII;
 const MAX_DECIMAL_BYTES = 400;
 const MAX_SCALE = 1000;
 const UNITS: Partial<Record<string, number>> = { millis: 1e3, micros: 1e6, nanos: 1e9 };
-const OUT_OF_RANGE = new NotAvro('a date or a time is outside its range, which for years is 1 to 9999');
+const OUT_OF_RANGE = new Undecodable('a date or a time is outside its range, which for years is 1 to 9999');
 
 /** Reads one value, writes its JSON at `to`, and returns the end. */
 export type Write = (to: number) => number;
@@ -20,12 +26,6 @@ export interface Annotation {
   readonly logicalType?: unknown;
   readonly precision?: unknown;
   readonly scale?: unknown;
-}
-
-function quote(start: number, end: number): number {
-  view.setUint8(start, QUOTE);
-  view.setUint8(end, QUOTE);
-  return end + 1;
 }
 
 function inRange(seconds: number, from = FIRST_SECOND, until = END_OF_TIME): number {
@@ -56,17 +56,12 @@ function writeDate(to: number): number {
   return quote(to, to + '"YYYY-MM-DD'.length);
 }
 
-/** The bytes are a big-endian whole number in two's complement. */
 function writeDecimal(start: number, end: number, scale: number, to: number): number {
   if (end - start > MAX_DECIMAL_BYTES || Math.abs(scale) > MAX_SCALE)
-    throw new NotAvro(`a decimal is past the limit of ${MAX_DECIMAL_BYTES} bytes or a scale of ${MAX_SCALE}`);
-  const units = BigInt.asIntN(8 * (end - start), BigInt(`0x0${bytes.toString('hex', start, end)}`));
-  if (scale <= 0) return to + bytes.write(String(units * 10n ** BigInt(-scale)), to, 'latin1');
-  const digits = String(units < 0n ? -units : units).padStart(scale + 1, '0');
-  return (
-    to +
-    bytes.write(`${units < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`, to, 'latin1')
-  );
+    throw new Undecodable(
+      `a decimal is past the limit of ${MAX_DECIMAL_BYTES} bytes or a scale of ${MAX_SCALE}`,
+    );
+  return to + bytes.write(decimalText(bytes.toString('hex', start, end), scale), to, 'latin1');
 }
 
 /** The bytes of a big-decimal hold its digits, as Avro bytes, and then its scale. */
@@ -87,11 +82,7 @@ function writeUuid(to: number): number {
 }
 
 function writeDuration(to: number): number {
-  const [months, days, millis] = [0, 1, 2].map(() => view.getUint32(take(4), true)) as [
-    number,
-    number,
-    number,
-  ];
+  const [months = 0, days = 0, millis = 0] = [0, 1, 2].map(() => view.getUint32(take(4), true));
   const clock = `${Math.floor(millis / 3_600_000)}:${Math.floor(millis / 60_000) % 60}:${(millis % 60_000) / 1000}`;
   return to + bytes.write(`"${Math.floor(months / 12)}-${months % 12} ${days} ${clock}"`, to, 'latin1');
 }

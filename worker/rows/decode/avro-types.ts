@@ -1,6 +1,6 @@
 // The column types that an Avro schema stands for.
 import avro from 'avsc';
-import type { ColumnType, KnownType } from '../evolve/columns.ts';
+import { type ColumnType, decimalColumn, type KnownType } from '../evolve/columns.ts';
 import { annotationOf } from './avro-json.ts';
 import { logicalWriter } from './avro-logical.ts';
 
@@ -29,7 +29,7 @@ function simpleType(type: avro.Type): ColumnType {
   const { logicalType, precision, scale = 0 } = annotation;
   if (logicalType !== 'decimal')
     return TYPES[String(logicalType).replace(/-(?:millis|micros|nanos)$/, '')] ?? 'STRING';
-  return Number(scale) <= 9 && Number(precision) - Number(scale) <= 29 ? 'NUMERIC' : 'BIGNUMERIC';
+  return decimalColumn(Number(precision), Number(scale));
 }
 
 /** Returns undefined for a union of several types. */

@@ -1,18 +1,10 @@
-// Avro's binary encoding, read from SCRATCH. Every function moves `input.at`, and throws a NotAvro.
+// Avro's binary encoding, read from SCRATCH. Every function moves `input.at`, and throws an Undecodable.
 import { copyIn, memory, REGISTER, SCRATCH, viewOf } from '../cells/memory.ts';
+import { Undecodable } from './binary-format.ts';
 
 const { view } = memory;
 
-/** Thrown for bytes that do not fit their schema. It is no Error, since a stack trace costs more than many rows. */
-export class NotAvro {
-  readonly problem: string;
-
-  constructor(problem: string) {
-    this.problem = problem;
-  }
-}
-
-export const DAMAGED = new NotAvro('it is cut short or damaged, or was written with another schema');
+export const DAMAGED = new Undecodable('it is cut short or damaged, or was written with another schema');
 
 export const input = { at: SCRATCH, end: SCRATCH };
 

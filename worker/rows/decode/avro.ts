@@ -1,18 +1,17 @@
 // Avro payloads: container files, the single-object encoding and bare datums. Each datum becomes a line of JSON.
 import { isUtf8 } from 'node:buffer';
-import { isDeepStrictEqual } from 'node:util';
 import { crc32 } from 'node:zlib';
 import type avro from 'avsc';
 import snappy from 'snappyjs';
 import type { RowsSpec } from '../../../crds/rows.ts';
 import { Fault, messageOf } from '../../runtime/fault.ts';
-import { missingKeys, type Mounts } from '../../runtime/mounts.ts';
+import type { Mounts } from '../../runtime/mounts.ts';
 import { ASCII } from '../../runtime/ascii.ts';
 import { Full, MAX_MESSAGE_BYTES, memory, SCRATCH } from '../cells/memory.ts';
-import { malformedMessage, tooLarge } from '../cells/refusal.ts';
 import { type DatumWriter, datumWriter, parseSchema } from './avro-json.ts';
 import { schemaType } from './avro-types.ts';
-import { begin, DAMAGED, input, NotAvro, readBlockCount, readLong, take, takeSized } from './avro-wire.ts';
+import { begin, DAMAGED, input, readBlockCount, readLong, take, takeSized } from './avro-wire.ts';
+import { beginOutput, configMapSource, decodingRejection, Undecodable, within } from './binary-format.ts';
 import { unpack, UNPACKS_TOO_LARGE } from './compression.ts';
 import type { Decoder } from './decoder.ts';
 
@@ -28,8 +27,10 @@ const MAX_SCHEMA_BYTES = 256 * 1024;
 const MAX_BLOCKS = 10_000;
 const REMEMBERED_SCHEMA_BYTES = 1024 * 1024;
 
-const NO_SCHEMA = new NotAvro('it is no container file, and so needs its schema in rows.avro.configMapRef');
-const UNKNOWN_FINGERPRINT = new NotAvro(
+const NO_SCHEMA = new Undecodable(
+  'it is no container file, and so needs its schema in rows.avro.configMapRef',
+);
+const UNKNOWN_FINGERPRINT = new Undecodable(
   'its fingerprint is that of no schema in rows.avro.configMapRef. Add the schema that wrote it',
 );
 
@@ -53,16 +54,14 @@ function loadSchemas(files: ReadonlyMap<string, Buffer>, currentKey: string): Sc
   let current: avro.Type | undefined;
   for (const key of new Set([currentKey, ...files.keys()])) {
     try {
-      const type = parseSchema(
-        new TextDecoder().decode(files.get(key)),
-        key === currentKey && files.size > 1,
-      );
+      const text = new TextDecoder().decode(files.get(key));
+      const type = parseSchema(text, key === currentKey && files.size > 1);
       current ??= type;
       const fingerprint = fingerprintOf(type);
       if (!byFingerprint.has(fingerprint)) byFingerprint.set(fingerprint, datumWriter(type, current));
     } catch (error) {
       const cause =
-        error instanceof NotAvro ? `in a default, ${error.problem}` : messageOf(error).slice(0, 300);
+        error instanceof Undecodable ? `in a default, ${error.problem}` : messageOf(error).slice(0, 300);
       throw new Fault(
         'AvroInvalid',
         `The key ${key} in rows.avro.configMapRef is not an Avro schema: ${cause}.`,
@@ -77,7 +76,7 @@ const remembered = { writers: new Map<string, DatumWriter>(), bytes: 0 };
 
 function writerFor(schema: Buffer | undefined): DatumWriter {
   if (!schema || schema.length > MAX_SCHEMA_BYTES)
-    throw new NotAvro(`its schema is missing, or is past the limit of ${MAX_SCHEMA_BYTES} bytes`);
+    throw new Undecodable(`its schema is missing, or is past the limit of ${MAX_SCHEMA_BYTES} bytes`);
   const text = schema.toString();
   const { writers } = remembered;
   if (writers.has(text)) return writers.get(text)!;
@@ -88,7 +87,7 @@ function writerFor(schema: Buffer | undefined): DatumWriter {
   try {
     return writers.set(text, datumWriter(parseSchema(text, false))).get(text)!;
   } catch {
-    throw new NotAvro('the schema in its header is not valid');
+    throw new Undecodable('the schema in its header is not valid');
   }
 }
 
@@ -107,7 +106,7 @@ function unpackBlock(codec: string, block: Buffer, limit: number): Buffer {
   if (codec === 'null') return block;
   if (codec === 'snappy') return unpackSnappy(block, limit);
   if (codec !== 'deflate' && codec !== 'zstandard')
-    throw new NotAvro('its codec is none of null, deflate, snappy and zstandard');
+    throw new Undecodable('its codec is none of null, deflate, snappy and zstandard');
   const data = unpack(codec === 'deflate' ? codec : 'zstd', block, limit);
   if (Buffer.isBuffer(data)) return data;
   throw data.cause === 'tooLarge' ? new Full(data.reason) : DAMAGED;
@@ -142,11 +141,11 @@ function readContainer(payload: Buffer): {
 let lastSchema: avro.Type | undefined;
 
 /** The data must be exactly `count` datums. */
-function writeDatums(write: DatumWriter, data: Buffer, count: number, to: number, limit: number): number {
-  lastSchema = write.schema;
+function writeDatums({ write, schema }: DatumWriter, data: Buffer, count: number, to: number): number {
+  lastSchema = schema;
   begin(data);
   for (; count > 0; count--) {
-    to = write(to, limit);
+    to = within(write(to));
     view.setUint8(to++, LINE_FEED);
   }
   if (input.at < input.end) throw DAMAGED;
@@ -154,7 +153,7 @@ function writeDatums(write: DatumWriter, data: Buffer, count: number, to: number
 }
 
 function writePayload(payload: Buffer, schemas: Schemas | undefined, to: number): number {
-  const limit = to + MAX_MESSAGE_BYTES;
+  beginOutput(to);
   if (payload.length >= 4 && payload.readUInt32LE() === CONTAINER) {
     const { header, blocks } = readContainer(payload);
     const write = writerFor(header.get('avro.schema'));
@@ -163,55 +162,41 @@ function writePayload(payload: Buffer, schemas: Schemas | undefined, to: number)
     for (const { count, data } of blocks) {
       const unpacked = unpackBlock(codec, data, room);
       room = Math.max(0, room - unpacked.length);
-      to = writeDatums(write, unpacked, count, to, limit);
+      to = writeDatums(write, unpacked, count, to);
     }
     return to;
   }
   if (!schemas) throw NO_SCHEMA;
   const hasMarker = payload.length >= SINGLE_OBJECT_HEADER && payload.readUInt16LE() === SINGLE_OBJECT;
   const write = hasMarker && schemas.byFingerprint.get(payload.readBigUInt64LE(2));
-  if (write) return writeDatums(write, payload.subarray(SINGLE_OBJECT_HEADER), 1, to, limit);
+  if (write) return writeDatums(write, payload.subarray(SINGLE_OBJECT_HEADER), 1, to);
   try {
     // A bare datum whose first number is -98 begins as the marker does.
-    return writeDatums(schemas.current, payload, 1, to, limit);
+    return writeDatums(schemas.current, payload, 1, to);
   } catch (error) {
-    throw hasMarker && error instanceof NotAvro ? UNKNOWN_FINGERPRINT : error;
+    throw hasMarker && error instanceof Undecodable ? UNKNOWN_FINGERPRINT : error;
   }
 }
 
 function decoderFor(schemas: Schemas | undefined): Decoder {
   const decode: Decoder = (source, start, end, to) => {
     try {
-      const written = writePayload(
-        Buffer.from(source.buffer, source.byteOffset + start, end - start),
-        schemas,
-        to,
-      );
-      if (!isUtf8(bytes.subarray(to, written))) throw new NotAvro('a string is not valid UTF-8');
+      const payload = Buffer.from(source.buffer, source.byteOffset + start, end - start);
+      const written = writePayload(payload, schemas, to);
+      if (!isUtf8(bytes.subarray(to, written))) throw new Undecodable('a string is not valid UTF-8');
       return written;
     } catch (error) {
-      if (error instanceof Full) return tooLarge(error.reason);
-      if (error instanceof NotAvro)
-        return malformedMessage(`The message cannot be read as Avro: ${error.problem}.`);
-      throw error;
+      return decodingRejection(error, 'Avro');
     }
   };
   return Object.assign(decode, { knownType: () => lastSchema && schemaType(lastSchema) });
 }
 
-/** The function looks at the ConfigMap each time, so that a schema added to it needs no restart. */
 export function avroSource(
-  { configMapRef }: NonNullable<RowsSpec['avro']>,
+  { configMapRef: ref }: NonNullable<RowsSpec['avro']>,
   mounts: Mounts,
 ): () => Promise<Decoder> {
-  let loaded = { files: new Map() as ReadonlyMap<string, Buffer>, decode: decoderFor(undefined) };
-  return async () => {
-    if (!configMapRef) return loaded.decode;
-    const { name, key } = configMapRef;
-    const files = await mounts('ConfigMap', name);
-    if (!files.has(key)) throw missingKeys('ConfigMap', name, files, `the key ${key}`);
-    if (!isDeepStrictEqual(files, loaded.files))
-      loaded = { files, decode: decoderFor(loadSchemas(files, key)) };
-    return loaded.decode;
-  };
+  if (ref) return configMapSource(ref, mounts, (files) => decoderFor(loadSchemas(files, ref.key)));
+  const decode = decoderFor(undefined);
+  return () => Promise.resolve(decode);
 }

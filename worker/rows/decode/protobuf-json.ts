@@ -5,32 +5,32 @@ import type protobuf from 'protobufjs';
 import { ASCII } from '../../runtime/ascii.ts';
 import { writeFraction, writeTimestamp } from '../cells/digits.ts';
 import { END_OF_TIME, FIRST_SECOND } from '../cells/instants.ts';
-import { writeBase64, writeText } from '../cells/json-text.ts';
-import { copyIn, MAX_MESSAGE_BYTES, memory, REGISTER, SCRATCH } from '../cells/memory.ts';
-import { JSON_TOO_LONG } from './json-form.ts';
+import { quote, writeComma } from '../cells/json-text.ts';
+import { copyIn, memory, REGISTER, SCRATCH } from '../cells/memory.ts';
+import * as form from './binary-format.ts';
 import { type FieldPlan, type MessagePlan, planMessage } from './protobuf-plan.ts';
 import { readNumber, writeNumber } from './protobuf-scalars.ts';
 import * as wire from './protobuf-wire.ts';
 
 const { view, bytes } = memory;
 const { entries, stack, wireField, START, END, WIRE_TYPE, NEXT, WIRE } = wire.state;
-const { appendField, checkDepth, newOccurrence, newLists, NotProtobuf, readField } = wire;
+const { appendField, newOccurrence, newLists, readField } = wire;
+const { close, nest, Undecodable, within, writeBytes, writeLiteral, writeString } = form;
 
-const { QUOTE, COMMA, OPEN_ARRAY, OPEN_OBJECT } = ASCII;
+const { OPEN_ARRAY, OPEN_OBJECT } = ASCII;
 const LONGEST_DURATION = 315_576_000_000;
+const MISMATCH = new Undecodable(
+  'a field is not encoded as its type says, so the producer may use another type',
+);
 
 export function defaultJsonName(name: string): string {
   return name.replace(/_+(.?)/g, (_, letter: string) => letter.toUpperCase());
 }
 
-function mismatch(): Error {
-  return new NotProtobuf('a field is not encoded as its type says, so the producer may use another type');
-}
-
 /** Returns the last occurrence in a list, which for a scalar is the one that counts. Entry 0 is an empty value. */
 function last(list: number, wireType: number): number {
   const entry = entries[list] === 0 ? 0 : entries[list + 1]!;
-  if (entry !== 0 && entries[entry + WIRE_TYPE] !== wireType) throw mismatch();
+  if (entry !== 0 && entries[entry + WIRE_TYPE] !== wireType) throw MISMATCH;
   return entry;
 }
 
@@ -41,7 +41,7 @@ function loadNumber(entry: number): void {
 
 function textOf(entry: number): string {
   const text = bytes.subarray(entries[entry + START], entries[entry + END]);
-  if (!isUtf8(text)) throw new NotProtobuf('a string is not valid UTF-8');
+  if (!isUtf8(text)) throw new Undecodable('a string is not valid UTF-8');
   return text.toString();
 }
 
@@ -51,12 +51,19 @@ function occurrences(list: number): number[] {
   return found;
 }
 
+function append(text: string, to: number): number {
+  within(to + Buffer.byteLength(text));
+  return to + bytes.write(text, to);
+}
+
+function comma(to: number): number {
+  return writeComma(within(to));
+}
+
 /** Each method writes at `to` and returns the end. A container writes a comma before each member, and `close` ends it. */
 export class JsonWriter {
   private readonly root: MessagePlan;
   private readonly types: ReadonlyMap<string, protobuf.Type>;
-  private limit = 0;
-  private depth = 0;
   /** For the message last indexed, this has the list of each field that its type lacks, by field number. */
   private unknown: Map<number, number> | undefined;
 
@@ -66,36 +73,12 @@ export class JsonWriter {
     this.types = types;
   }
 
-  /** Throws a NotProtobuf or a Full. Whoever reads the JSON checks its UTF-8, as for any payload. */
+  /** Throws an Undecodable or a Full. Whoever reads the JSON checks its UTF-8, as for any payload. */
   write(source: DataView, start: number, end: number, to: number): number {
-    this.limit = to + MAX_MESSAGE_BYTES;
-    this.depth = 0;
+    form.beginOutput(to);
     stack.top = 4;
     const whole = newOccurrence(SCRATCH, copyIn(source, start, end, SCRATCH), WIRE.delimited);
-    return this.within(this.message(this.root, whole, false, to));
-  }
-
-  private within(to: number): number {
-    if (to > this.limit) throw JSON_TOO_LONG;
-    return to;
-  }
-
-  private text(text: string, to: number): number {
-    this.within(to + Buffer.byteLength(text));
-    return to + bytes.write(text, to);
-  }
-
-  private comma(to: number): number {
-    view.setUint8(this.within(to), COMMA);
-    return to + 1;
-  }
-
-  /** The bracket takes the place of the first comma. */
-  private close(bracket: number, start: number, to: number): number {
-    const end = Math.max(to, start + 1);
-    view.setUint8(start, bracket);
-    view.setUint8(end, bracket + 2);
-    return this.within(end + 1);
+    return within(this.message(this.root, whole, false, to));
   }
 
   /** Lists the occurrences of each field. Unless `alone` is set, the entries after `entry` are merged into it. */
@@ -104,7 +87,7 @@ export class JsonWriter {
     this.unknown = undefined;
     for (; entry !== 0; entry = alone ? 0 : entries[entry + NEXT]!) {
       const wireType = entries[entry + WIRE_TYPE];
-      if (wireType !== WIRE.delimited && wireType !== WIRE.group) throw mismatch();
+      if (wireType !== WIRE.delimited && wireType !== WIRE.group) throw MISMATCH;
       for (let at = entries[entry + START]!, end = entries[entry + END]!; at < end;) {
         at = readField(at, end);
         const field = plan.byNumber[wireField.number];
@@ -124,12 +107,12 @@ export class JsonWriter {
   }
 
   private message(plan: MessagePlan, entry: number, alone: boolean, to: number): number {
-    checkDepth(++this.depth);
+    nest(1);
     const { top } = stack;
     const lists = this.index(plan, entry, alone);
     to = plan.special === undefined ? this.members(plan, lists, to) : this.special(plan, lists, to);
     stack.top = top;
-    this.depth--;
+    nest(-1);
     return to;
   }
 
@@ -138,18 +121,17 @@ export class JsonWriter {
     let to = start;
     for (const field of fields) {
       if (field.hasPresence && entries[lists + field.list] === 0) continue;
-      this.within(to + field.key.length);
-      to = this.field(field, lists + field.list, field.key.write(to));
+      to = this.field(field, lists + field.list, writeLiteral(field.key, to));
     }
-    return this.close(OPEN_OBJECT, start, unknown ? this.unknownMembers(unknown, to) : to);
+    return close(OPEN_OBJECT, start, unknown ? this.unknownMembers(unknown, to) : to);
   }
 
   private unknownMembers(lists: ReadonlyMap<number, number>, to: number): number {
     for (const [number, list] of lists) {
-      const open = (to = this.text(`,"[${number}]":`, to));
+      const open = (to = append(`,"[${number}]":`, to));
       for (const entry of occurrences(list))
-        to = writeBase64(entries[entry + START]!, entries[entry + END]!, this.comma(to), this.limit);
-      to = this.close(OPEN_ARRAY, open, to);
+        to = writeBytes(entries[entry + START]!, entries[entry + END]!, comma(to));
+      to = close(OPEN_ARRAY, open, to);
     }
     return to;
   }
@@ -163,26 +145,24 @@ export class JsonWriter {
         : this.scalar(field, last(list, wireType), start);
     let to = start;
     for (let entry = entries[list]!; entry !== 0; entry = entries[entry + NEXT]!) {
-      if (message) to = this.message(message, entry, true, this.comma(to));
-      else if (entries[entry + WIRE_TYPE] === wireType) to = this.scalar(field, entry, this.comma(to));
-      else if (entries[entry + WIRE_TYPE] !== WIRE.delimited) throw mismatch();
+      if (message) to = this.message(message, entry, true, comma(to));
+      else if (entries[entry + WIRE_TYPE] === wireType) to = this.scalar(field, entry, comma(to));
+      else if (entries[entry + WIRE_TYPE] !== WIRE.delimited) throw MISMATCH;
       else {
         for (let at = entries[entry + START]!, end = entries[entry + END]!; at < end;) {
           at = readNumber(wireType, at, end);
-          to = writeNumber(field, this.comma(to));
+          to = writeNumber(field, comma(to));
         }
       }
     }
-    return this.close(OPEN_ARRAY, start, to);
+    return close(OPEN_ARRAY, start, to);
   }
 
   private scalar(field: FieldPlan, entry: number, to: number): number {
     if (field.wireType === WIRE.delimited) {
       const start = entries[entry + START]!;
       const end = entries[entry + END]!;
-      return field.type === 'string'
-        ? writeText(start, end, to, this.limit)
-        : writeBase64(start, end, to, this.limit);
+      return field.type === 'string' ? writeString(start, end, to) : writeBytes(start, end, to);
     }
     loadNumber(entry);
     return writeNumber(field, to);
@@ -194,7 +174,7 @@ export class JsonWriter {
     const members = new Map<string, number>();
     for (const entry of occurrences(list)) {
       const lists = this.index(plan, entry, true);
-      const text = bytes.toString('latin1', start, this.within(this.field(key, lists + key.list, start)));
+      const text = bytes.toString('latin1', start, within(this.field(key, lists + key.list, start)));
       const name = text.startsWith('"') ? text : `"${text}"`;
       // A replaced value is written and dropped, so that damage in it is still found.
       if (members.has(name)) this.field(value, members.get(name)!, start);
@@ -202,10 +182,10 @@ export class JsonWriter {
     }
     let to = start;
     for (const [text, valueList] of members) {
-      this.within(to + text.length);
+      within(to + text.length);
       to = this.field(value, valueList, to + bytes.write(`,${text}:`, to, 'latin1'));
     }
-    return this.close(OPEN_OBJECT, start, to);
+    return close(OPEN_OBJECT, start, to);
   }
 
   private special({ special, fields }: MessagePlan, lists: number, to: number): number {
@@ -213,10 +193,10 @@ export class JsonWriter {
     if (special === 'Any') return this.any(lists, to);
     if (special === 'FieldMask') {
       const paths = occurrences(lists).map((entry) => textOf(entry));
-      return this.text(JSON.stringify(defaultJsonName(paths.join(','))), to);
+      return append(JSON.stringify(defaultJsonName(paths.join(','))), to);
     }
     const field = fields.find(({ list }) => special !== 'Value' || entries[lists + list] !== 0);
-    return field ? this.field(field, lists + field.list, to) : this.text('null', to);
+    return field ? this.field(field, lists + field.list, to) : append('null', to);
   }
 
   private time(name: string, lists: number, to: number): number {
@@ -228,29 +208,27 @@ export class JsonWriter {
       name === 'Duration'
         ? Math.abs(seconds) <= LONGEST_DURATION && seconds * nanos >= 0
         : seconds >= FIRST_SECOND && seconds < END_OF_TIME && nanos >= 0;
-    if (!inRange || Math.abs(nanos) >= 1e9) throw new NotProtobuf(`a ${name} is out of range`);
+    if (!inRange || Math.abs(nanos) >= 1e9) throw new Undecodable(`a ${name} is out of range`);
     if (name === 'Duration') {
-      to = this.text(`"${seconds < 0 || nanos < 0 ? '-' : ''}${Math.abs(seconds)}`, to);
-      return this.text('s"', nanos === 0 ? to : writeFraction(Math.abs(nanos), to, 3));
+      to = append(`"${seconds < 0 || nanos < 0 ? '-' : ''}${Math.abs(seconds)}`, to);
+      return append('s"', nanos === 0 ? to : writeFraction(Math.abs(nanos), to, 3));
     }
-    view.setUint8(to, QUOTE);
-    view.setUint8((to = writeTimestamp(seconds, nanos, to + 1, 3)), QUOTE);
-    return to + 1;
+    return quote(to, writeTimestamp(seconds, nanos, to + 1, 3));
   }
 
   private any(lists: number, start: number): number {
     const [urlEntry, value] = [last(lists, WIRE.delimited), last(lists + 4, WIRE.delimited)];
-    if (urlEntry === 0 && value === 0) return this.text('{}', start);
+    if (urlEntry === 0 && value === 0) return append('{}', start);
     const url = textOf(urlEntry);
     const type = this.types.get(url.slice(url.lastIndexOf('/') + 1));
-    if (!type) throw new NotProtobuf('an Any holds a type that is not among the definitions');
+    if (!type) throw new Undecodable('an Any holds a type that is not among the definitions');
     const plan = planMessage(type);
-    const inner = this.text(`{"@type":${JSON.stringify(url)}${plan.special ? ',"value":' : ''}`, start);
+    const inner = append(`{"@type":${JSON.stringify(url)}${plan.special ? ',"value":' : ''}`, start);
     const to = this.message(plan, value, true, inner);
-    if (plan.special) return this.text('}', to);
+    if (plan.special) return append('}', to);
     // The message's own members follow the type, in the same object.
-    if (to === inner + '{}'.length) return this.text('}', inner);
-    this.comma(inner);
+    if (to === inner + '{}'.length) return append('}', inner);
+    comma(inner);
     return to;
   }
 }

@@ -15,7 +15,7 @@ export interface FieldPlan {
   readonly list: number;
   /** The field's name as JSON, between a comma and a colon. */
   readonly key: Literal;
-  /** A scalar type's name, `enum`, `null` or `message`. */
+  /** This is a scalar type's name, `null` for NullValue, or `named` for any other enum or a message. */
   readonly type: string;
   readonly wireType: number;
   readonly shape: 'single' | 'repeated' | 'map';
@@ -53,18 +53,15 @@ function enumNames({ valuesById }: protobuf.Enum): Map<number, Literal> {
 
 function valuePlan({ type, resolvedType }: ValueType, index: number, key = ''): FieldPlan {
   const isEnum = resolvedType instanceof protobuf.Enum;
+  const isNull = resolvedType?.fullName === `${WELL_KNOWN}NullValue`;
   const message = resolvedType instanceof protobuf.Type ? planMessage(resolvedType) : undefined;
   return {
     list: 4 * index,
     key: new Literal(`,${JSON.stringify(key)}:`),
     // The name of a property is interned, which makes it quick to compare.
-    type: message
-      ? 'message'
-      : isEnum
-        ? resolvedType.fullName === `${WELL_KNOWN}NullValue`
-          ? 'null'
-          : 'enum'
-        : Object.keys(WIRE_TYPES).find((name) => name === type)!,
+    type: isNull
+      ? 'null'
+      : (Object.keys(WIRE_TYPES).find((name) => !resolvedType && name === type) ?? 'named'),
     wireType: message ? WIRE.delimited : isEnum ? WIRE.varint : WIRE_TYPES[type]!,
     shape: 'single',
     message,
@@ -78,12 +75,11 @@ function fieldPlan(field: protobuf.Field, index: number, all: protobuf.Field[]):
   const plan = valuePlan(field, index, keyOf(field));
   if (field instanceof protobuf.MapField) {
     const fields = [valuePlan({ type: field.keyType, resolvedType: null }, 0), valuePlan(field, 1)];
-    const message = {
-      special: undefined,
-      fields,
-      byNumber: [undefined, ...fields],
+    return {
+      ...plan,
+      shape: 'map',
+      message: { special: undefined, fields, byNumber: [undefined, ...fields] },
     };
-    return { ...plan, shape: 'map', message };
   }
   if (field.repeated)
     return { ...plan, shape: field.resolvedType?.getOption('map_entry') ? 'map' : 'repeated' };

@@ -1,22 +1,19 @@
 // The JSON forms of Protobuf's scalars. Each `write` function writes at `to` and returns the end.
-import { ASCII } from '../../runtime/ascii.ts';
 import { writeInteger } from '../cells/digits.ts';
-import { FALSE, TRUE } from '../cells/json-text.ts';
+import { FALSE, quote, TRUE } from '../cells/json-text.ts';
 import { memory, REGISTER } from '../cells/memory.ts';
-import { shortFloat, writeDouble, writeWhole } from './json-form.ts';
+import { shortFloat, writeDouble, writeWhole } from './binary-format.ts';
 import type { FieldPlan } from './protobuf-plan.ts';
-import { damaged, readVarint, state } from './protobuf-wire.ts';
+import { DAMAGED, readVarint, state } from './protobuf-wire.ts';
 
 const { view, bytes } = memory;
 const { WIRE } = state;
-
-const { QUOTE } = ASCII;
 
 /** Puts the number at `at` into REGISTER, and returns the position after it. */
 export function readNumber(wireType: number, at: number, end: number): number {
   if (wireType === WIRE.varint) return readVarint(at, end);
   const next = at + (wireType === WIRE.fixed64 ? 8 : 4);
-  if (next > end) throw damaged();
+  if (next > end) throw DAMAGED;
   view.setInt32(REGISTER, view.getInt32(at, true), true);
   view.setInt32(REGISTER + 4, view.getInt32(at + 4, true), true);
   return next;
@@ -25,9 +22,7 @@ export function readNumber(wireType: number, at: number, end: number): number {
 function writeQuoted(isUnsigned: boolean, to: number): number {
   if (isUnsigned && view.getInt32(REGISTER + 4, true) < 0)
     return to + bytes.write(`"${view.getBigUint64(REGISTER, true)}"`, to, 'latin1');
-  view.setUint8(to, QUOTE);
-  view.setUint8((to = writeInteger(REGISTER, to + 1)), QUOTE);
-  return to + 1;
+  return quote(to, writeInteger(REGISTER, to + 1));
 }
 
 /** Writes the number in REGISTER. ProtoJSON writes 64-bit integers as strings. */

@@ -1,29 +1,18 @@
 // Protobuf's wire format, read in SCRATCH. protobufjs's own decoder would drop unknown fields and replace bad UTF-8,
 // both in silence, and would build an object for every message.
 import { Full, memory, REGISTER } from '../cells/memory.ts';
+import { checkDepth, Undecodable } from './binary-format.ts';
 
 const { view } = memory;
 
 const WIRE = { varint: 0, fixed64: 1, delimited: 2, group: 3, endGroup: 4, fixed32: 5 } as const;
 /** The size of a fixed-width value, by its wire type. */
 const FIXED_BYTES = Int32Array.of(0, 8, 0, 0, 0, 4);
-/** Protobuf's own parsers stop here too. */
-const MAX_DEPTH = 100;
 const LONGEST_VARINT = 10;
 const MAX_ENTRIES = 1_000_000;
 
-/** Its message holds nothing of the payload. */
-export class NotProtobuf extends Error {}
-
+export const DAMAGED = new Undecodable('it is cut short or damaged');
 const TOO_MANY = new Full(`The message has too many values: its fields pass the limit of ${MAX_ENTRIES}.`);
-
-export function damaged(): NotProtobuf {
-  return new NotProtobuf('it is cut short or damaged');
-}
-
-export function checkDepth(depth: number): void {
-  if (depth > MAX_DEPTH) throw new NotProtobuf(`it is nested deeper than the limit of ${MAX_DEPTH} levels`);
-}
 
 /** Puts the varint at `at` into REGISTER as 64 bits, and returns the position after it. */
 export function readVarint(at: number, end: number): number {
@@ -38,7 +27,7 @@ export function readVarint(at: number, end: number): number {
     view.setInt32(REGISTER + 4, high, true);
     return at;
   }
-  throw damaged();
+  throw DAMAGED;
 }
 
 /** The field last read. For a length-delimited one or a group, `start` and `end` are those of its contents. */
@@ -49,7 +38,7 @@ function readUnsigned(at: number, limit: number): number {
   const first = view.getUint8(at);
   wireField.start = first < 0x80 ? at + 1 : readVarint(at, limit);
   if (first < 0x80) return first;
-  if (view.getInt32(REGISTER + 4, true) !== 0) throw damaged();
+  if (view.getInt32(REGISTER + 4, true) !== 0) throw DAMAGED;
   return view.getUint32(REGISTER, true);
 }
 
@@ -57,12 +46,12 @@ function readUnsigned(at: number, limit: number): number {
 export function readField(at: number, limit: number, depth = 0): number {
   const tag = readUnsigned(at, limit);
   const wireType = tag & 7;
-  if (tag < 8 || (wireType === WIRE.endGroup && depth === 0) || wireType > WIRE.fixed32) throw damaged();
+  if (tag < 8 || (wireType === WIRE.endGroup && depth === 0) || wireType > WIRE.fixed32) throw DAMAGED;
   if (wireType === WIRE.group) return readGroup(tag >>> 3, wireField.start, limit, depth + 1);
   const size = wireType === WIRE.delimited ? readUnsigned(wireField.start, limit) : FIXED_BYTES[wireType]!;
   let end = wireField.start + size;
   if (wireType === WIRE.varint) while (end <= limit && view.getUint8(end++) >= 0x80);
-  if (end > limit || (wireType === WIRE.varint && end > wireField.start + LONGEST_VARINT)) throw damaged();
+  if (end > limit || (wireType === WIRE.varint && end > wireField.start + LONGEST_VARINT)) throw DAMAGED;
   wireField.number = tag >>> 3;
   wireField.wireType = wireType;
   return (wireField.end = end | 0);
@@ -73,7 +62,7 @@ function readGroup(number: number, start: number, limit: number, depth: number):
   for (let end = start; ;) {
     const next = readField(end, limit, depth);
     if (wireField.wireType !== WIRE.endGroup) end = next;
-    else if (wireField.number !== number) throw damaged();
+    else if (wireField.number !== number) throw DAMAGED;
     else {
       Object.assign(wireField, { wireType: WIRE.group, start, end });
       return next;

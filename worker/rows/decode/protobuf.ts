@@ -1,19 +1,16 @@
 // Protobuf payloads: loads a message type from the keys of a ConfigMap.
 import { createRequire } from 'node:module';
 import { posix } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import protobuf from 'protobufjs';
 import descriptor from 'protobufjs/ext/descriptor/index.js';
 import type { RowsSpec } from '../../../crds/rows.ts';
-import { missingKeys, type Mounts } from '../../runtime/mounts.ts';
+import type { Mounts } from '../../runtime/mounts.ts';
 import { Fault, messageOf } from '../../runtime/fault.ts';
+import { configMapSource, decodingRejection } from './binary-format.ts';
 import type { Decoder } from './decoder.ts';
-import { Full } from '../cells/memory.ts';
 import { defaultJsonName, JsonWriter } from './protobuf-json.ts';
 import { numbersOf } from './protobuf-numbers.ts';
 import { messageType } from './protobuf-types.ts';
-import { NotProtobuf } from './protobuf-wire.ts';
-import { malformedMessage, tooLarge } from '../cells/refusal.ts';
 
 interface MessageDescriptor {
   readonly name: string;
@@ -157,28 +154,15 @@ export function loadProtobuf(files: ReadonlyMap<string, Buffer>, key: string, me
     try {
       return writer.write(source, start, end, to);
     } catch (error) {
-      if (error instanceof Full) return tooLarge(error.reason);
-      if (!(error instanceof NotProtobuf)) throw error;
-      return malformedMessage(
-        `The message cannot be read as the Protobuf type ${messageName}: ${error.message}.`,
-      );
+      return decodingRejection(error, `the Protobuf type ${messageName}`);
     }
   };
   return Object.assign(decode, { numberOf: numbersOf(loaded[0]), knownType: () => messageType(loaded[0]) });
 }
 
-/** The function looks at the ConfigMap each time, so that no message is read by a type that has been replaced. */
 export function protobufSource(
-  spec: NonNullable<RowsSpec['protobuf']>,
+  { configMapRef: ref, message }: NonNullable<RowsSpec['protobuf']>,
   mounts: Mounts,
 ): () => Promise<Decoder> {
-  const { name, key } = spec.configMapRef;
-  let loaded: { readonly files: ReadonlyMap<string, Buffer>; readonly decode: Decoder } | undefined;
-  return async () => {
-    const files = await mounts('ConfigMap', name);
-    if (!files.has(key)) throw missingKeys('ConfigMap', name, files, `the key ${key}`);
-    if (!loaded || !isDeepStrictEqual(files, loaded.files))
-      loaded = { files, decode: loadProtobuf(files, key, spec.message) };
-    return loaded.decode;
-  };
+  return configMapSource(ref, mounts, (files) => loadProtobuf(files, ref.key, message));
 }

@@ -28,6 +28,10 @@ export function knownAt(document: KnownType | undefined, path = '$'): KnownType 
   return keys.reduce((known, key) => known?.member?.(key), document);
 }
 
+export function decimalColumn(precision: number, scale: number): ColumnType {
+  return scale <= 9 && precision - scale <= 29 ? 'NUMERIC' : 'BIGNUMERIC';
+}
+
 const EXTRA_COLUMN = 'sluice_extra';
 
 /** Returns the settings as they hold for one table, since a sink may have tables that evolve and others that do not. */
