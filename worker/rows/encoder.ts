@@ -13,10 +13,10 @@ import {
   PASS_INPUT_BYTES,
   usedCellBytes,
 } from './cells/memory.ts';
-import { Malformed, NOT_UTF8, Refusal, rejectionOf, tooLarge } from './cells/refusal.ts';
+import { Malformed, NOT_UTF8, rejectionOf } from './cells/refusal.ts';
 import { copyPayload, type Decoder, PageLoader } from './decode/decoder.ts';
 import { type NewColumn, rowsOfTable } from './evolve/columns.ts';
-import { Sampler } from './evolve/sampler.ts';
+import { type Sampler, samplerOf } from './evolve/sampler.ts';
 import { type Chooser, routingKeyOf } from './route/router.ts';
 import { recognise } from './decode/recognise.ts';
 import { documentsOf } from './reshape/documents.ts';
@@ -91,10 +91,10 @@ export class RowEncoder<B extends Batch = Batch> {
     this.root = planRecord(layout, rows, routing.by !== undefined);
     const computed = layout.columns.filter((column) => column.computed).map(({ name }) => name);
     const routingField = routingKeyOf(routing, rows);
-    this.reader = new RecordReader(this.root, { rows, routingField, computed, remedy, evolves, changes });
+    const options = { rows, routingField, computed, remedy, evolves, changes };
+    this.reader = new RecordReader(this.root, options);
     this.format = layout.format(this.root);
-    const sampler = evolution && new Sampler(this.root, rows, evolution, computed, changes);
-    this.sampler = sampler && sampler.room > 0 ? sampler : undefined;
+    this.sampler = evolution && samplerOf(this.root, options, evolution);
   }
 
   /** Returns the columns that the messages of all passes so far need. */
@@ -237,23 +237,15 @@ export class RowEncoder<B extends Batch = Batch> {
         return this.readMessage(loader, index, start, end);
       }
       if (error instanceof Full && this.taken > 0) return false;
-      if (error instanceof Full) this.reject(tooLarge(error.reason));
-      else if (error instanceof Malformed || error instanceof Refusal)
-        this.reject(this.explain(error, loader, index, start, end));
-      else throw error;
+      this.reject(this.explain(error, loader, index, start, end));
     }
     return true;
   }
 
   /** A damaged message is reported as such, and not for whatever the damage made of some value before it. */
-  private explain(
-    error: Malformed | Refusal,
-    loader: PageLoader,
-    index: number,
-    start: number,
-    end: number,
-  ): Rejection {
+  private explain(error: unknown, loader: PageLoader, index: number, start: number, end: number): Rejection {
     const own = rejectionOf(error, start, end);
+    if (error instanceof Full) return own;
     // The scan has unescaped strings in place.
     loader.load(index, start);
     const isFinal = error instanceof Malformed ? error.at <= end : this.reader.isRaw;

@@ -45,13 +45,7 @@ export class Pipeline implements Pick<
   constructor({ rows, topics, mounts, routing, changes }: PipelineOptions) {
     this.order = changes && new OrderWatch(rows, changes.spec, changes.iggy);
     this.decoder = decoderSource(rows, mounts);
-    const shared = {
-      rows,
-      routing,
-      decoder: this.decoder,
-      routedAt: this.routedAt,
-      nextReadAt: 0,
-    };
+    const shared = { rows, routing, decoder: this.decoder, routedAt: this.routedAt, nextReadAt: 0 };
     const targets = new Map<string, TableTarget>();
     const targetOf = (store: TableStore): TableTarget => {
       if (!targets.has(store.name)) targets.set(store.name, new TableTarget(store, shared));

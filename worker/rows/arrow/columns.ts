@@ -172,8 +172,7 @@ function writeEntry(at: number, first: number, second: number): number {
 
 /** Writes the whole IPC message at OUTPUT and returns its end, or undefined if it would pass `maxBytes`. */
 function writeBatch(
-  template: BatchTemplate,
-  fields: readonly Field[],
+  { template, fields }: ArrowSchema,
   records: readonly number[],
   maxBytes: number,
 ): number | undefined {
@@ -202,11 +201,6 @@ export function fixedBytes(field: Field): number {
     : Math.max(8, field.decimal.bytes);
 }
 
-function takeOutput(end: number): Uint8Array {
-  const copy = acquire(end - OUTPUT);
-  return copy.subarray(0, bytes.copy(copy, 0, OUTPUT, end));
-}
-
 /**
  * Halves the messages until `write` gives the end of a batch at OUTPUT for each part. An attempt stops at the limit, so
  * the failed ones cost no more than the rest.
@@ -218,7 +212,10 @@ export function inHalves(
   reject: Reject,
 ): Batch[] {
   const end = write(records);
-  if (end !== undefined) return [{ bytes: takeOutput(end), indexes }];
+  if (end !== undefined) {
+    const own = acquire(end - OUTPUT);
+    return [{ bytes: own.subarray(0, bytes.copy(own, 0, OUTPUT, end)), indexes }];
+  }
   if (indexes[0] === indexes.at(-1)) {
     reject(indexes[0]!, tooLarge(requestFull(maxBytes).reason));
     return [];
@@ -233,10 +230,6 @@ export function inHalves(
 /** Each batch fits `maxBytes` together with the schema. */
 export function writeBatches(arrow: ArrowSchema, group: Group, maxBytes: number, reject: Reject): Batch[] {
   const room = maxBytes - arrow.schema.length;
-  return inHalves(
-    (records) => writeBatch(arrow.template, arrow.fields, records, room),
-    group,
-    maxBytes,
-    reject,
-  );
+  const write = (records: readonly number[]): number | undefined => writeBatch(arrow, records, room);
+  return inHalves(write, group, maxBytes, reject);
 }

@@ -34,17 +34,12 @@ function table(builder: Builder, slots: Slots): number {
   return builder.endObject();
 }
 
-function arrowType(builder: Builder, { kind, decimal, nanoseconds }: Field): [type: number, slots: Slots] {
+function arrowType(builder: Builder, field: Field): [type: number, slots: Slots] {
+  const { kind, decimal } = field;
   const int32 = (value: number): Slots[0] => ['Int32', value];
-  const unit = ['Int16', nanoseconds ? UNIT.nanosecond : UNIT.microsecond] as const;
+  const unit = ['Int16', field.nanoseconds ? UNIT.nanosecond : UNIT.microsecond] as const;
+  if (field.isSpan) return [kind === 'bytes' ? TYPE.binary : TYPE.utf8, []];
   switch (kind) {
-    case 'text':
-    case 'json':
-    case 'geography':
-    case 'interval':
-      return [TYPE.utf8, []];
-    case 'bytes':
-      return [TYPE.binary, []];
     case 'integer':
       return [TYPE.int, [int32(64), ['Int8', 1]]];
     case 'float':
@@ -54,8 +49,6 @@ function arrowType(builder: Builder, { kind, decimal, nanoseconds }: Field): [ty
         TYPE.decimal,
         [decimal.bytes === 16 ? 38 : 76, decimal.storedScale, 8 * decimal.bytes].map(int32),
       ];
-    case 'bool':
-      return [TYPE.bool, []];
     case 'date':
       return [TYPE.date, [['Int16', UNIT.day]]];
     case 'time':
@@ -64,11 +57,8 @@ function arrowType(builder: Builder, { kind, decimal, nanoseconds }: Field): [ty
       return [TYPE.timestamp, [unit]];
     case 'timestamp':
       return [TYPE.timestamp, [unit, ['Offset', builder.createString('UTC')]]];
-    case 'struct':
-    case 'range':
-      return [TYPE.struct, []];
-    case 'list':
-      return [TYPE.list, []];
+    default:
+      return [kind === 'bool' || kind === 'list' ? TYPE[kind] : TYPE.struct, []];
   }
 }
 

@@ -16,9 +16,8 @@ const { view, bytes } = memory;
 
 export const State = { absent: 0, null: 1, set: 2 } as const;
 
-export type TimeKind = 'date' | 'time' | 'datetime' | 'timestamp';
 export type Kind =
-  | TimeKind
+  | ('date' | 'time' | 'datetime' | 'timestamp')
   | ('text' | 'json' | 'bytes' | 'geography' | 'interval')
   | ('integer' | 'float' | 'decimal' | 'bool')
   | ('struct' | 'range' | 'list');

@@ -1,7 +1,7 @@
 // Shapes. Only their form is judged here: whether a shape is a valid one is for the destination to say.
 import { skipSpace, stringAt, syntaxError, typeAt, visitMembers } from '../scan/json.ts';
 import { placeText, setSpan } from './field.ts';
-import { memory } from './memory.ts';
+import { memory, viewOf } from './memory.ts';
 
 const { bytes } = memory;
 
@@ -14,16 +14,8 @@ const OTHER_SRID =
 const WKT =
   /^\s*(?:(?:MULTI)?(?:POINT|LINESTRING|POLYGON)|GEOMETRYCOLLECTION)\s*(?:(?:ZM?|M)\s*)?(?:EMPTY|\([^]*\))\s*$/i;
 const GEOMETRY = /^(?:(?:Multi)?(?:Point|LineString|Polygon)|GeometryCollection)$/;
-const WKB_TYPES = [
-  '',
-  'POINT',
-  'LINESTRING',
-  'POLYGON',
-  'MULTIPOINT',
-  'MULTILINESTRING',
-  'MULTIPOLYGON',
-  'GEOMETRYCOLLECTION',
-];
+const SIMPLE_TYPES = ['POINT', 'LINESTRING', 'POLYGON'];
+const WKB_TYPES = ['', ...SIMPLE_TYPES, ...SIMPLE_TYPES.map((type) => `MULTI${type}`), 'GEOMETRYCOLLECTION'];
 const HAS_SRID = 0x2000_0000;
 const WGS_84 = 4326;
 const MAX_COLLECTION_DEPTH = 32;
@@ -56,11 +48,11 @@ function isGeoJson(start: number, end: number): boolean {
 function storeWkb(cell: number, text: string): string | undefined {
   const digits = /^(?:\\x)?(0[01][\da-f]{16,})$/i.exec(text)?.[1];
   if (digits === undefined || digits.length % 2 === 1) return NOT_A_SHAPE;
-  const reader = new WkbReader(Buffer.from(digits, 'hex'));
   try {
-    const { start, end } = placeText(reader.read());
+    const { wkt, srid } = readWkb(viewOf(Buffer.from(digits, 'hex')));
+    const { start, end } = placeText(wkt);
     setSpan(cell, start, end);
-    return reader.srid === WGS_84 ? undefined : OTHER_SRID;
+    return srid === WGS_84 ? undefined : OTHER_SRID;
   } catch (error) {
     if (error instanceof RangeError) return NOT_WKB;
     throw error;
@@ -68,59 +60,45 @@ function storeWkb(cell: number, text: string): string | undefined {
 }
 
 /** Turns WKB, or PostGIS's form of it with an SRID, into WKT. Whatever is wrong throws a RangeError. */
-class WkbReader {
-  srid = WGS_84;
-  private readonly data: DataView;
-  private at = 0;
-  private isLittleEndian = true;
+function readWkb(data: DataView): { wkt: string; srid: number } {
+  let at = 0;
+  let srid = WGS_84;
+  let isLittleEndian = true;
+  const count = (): number => data.getUint32((at += 4) - 4, isLittleEndian);
 
-  constructor({ buffer, byteOffset, length }: Buffer) {
-    this.data = new DataView(buffer, byteOffset, length);
-  }
-
-  read(): string {
-    const text = this.shape(0);
-    if (this.at < this.data.byteLength) throw new RangeError();
-    return text;
-  }
-
-  /** A part of a MULTI shape has the type `expected`, and is written without its name. */
-  private shape(depth: number, expected?: number): string {
-    this.isLittleEndian = this.data.getUint8(this.at++) === 1;
-    const code = this.count();
-    const type = code & ~HAS_SRID;
-    if (!WKB_TYPES[type] || type !== (expected ?? type) || depth > MAX_COLLECTION_DEPTH)
-      throw new RangeError();
-    const srid = code & HAS_SRID ? this.count() : WGS_84;
-    if (srid !== WGS_84) this.srid = srid;
-    const body = this.body(type, depth);
-    return expected ? body : `${WKB_TYPES[type]}${body === 'EMPTY' ? ' ' : ''}${body}`;
-  }
-
-  private body(type: number, depth: number): string {
-    const line = (): string => this.list(() => this.position());
-    if (type === 1) {
-      const position = this.position(true);
-      return position === 'NaN NaN' ? 'EMPTY' : `(${position})`;
-    }
-    if (type === 2) return line();
-    return this.list(type === 3 ? line : () => this.shape(depth + 1, type === 7 ? undefined : type - 3));
-  }
-
-  private list(item: () => string): string {
-    const items: string[] = [];
-    for (let left = this.count(); left > 0; left--) items.push(item());
-    return items.length > 0 ? `(${items.join(', ')})` : 'EMPTY';
-  }
-
-  private position(mayBeEmpty = false): string {
-    const pair = [0, 8].map((offset) => this.data.getFloat64(this.at + offset, this.isLittleEndian));
-    this.at += 16;
+  function position(mayBeEmpty = false): string {
+    const pair = [0, 8].map((offset) => data.getFloat64(at + offset, isLittleEndian));
+    at += 16;
     if (!pair.every(Number.isFinite) && !(mayBeEmpty && pair.every(Number.isNaN))) throw new RangeError();
     return pair.join(' ');
   }
 
-  private count(): number {
-    return this.data.getUint32((this.at += 4) - 4, this.isLittleEndian);
+  function list(item: () => string): string {
+    const items: string[] = [];
+    for (let left = count(); left > 0; left--) items.push(item());
+    return items.length > 0 ? `(${items.join(', ')})` : 'EMPTY';
   }
+
+  function body(type: number, depth: number): string {
+    if (type === 1) return `(${position(true)})`.replace('(NaN NaN)', 'EMPTY');
+    if (type === 2) return list(position);
+    return list(() => (type === 3 ? list(position) : shape(depth + 1, type === 7 ? undefined : type - 3)));
+  }
+
+  /** A part of a MULTI shape has the type `expected`, and is written without its name. */
+  function shape(depth: number, expected?: number): string {
+    isLittleEndian = data.getUint8(at++) === 1;
+    const code = count();
+    const type = code & ~HAS_SRID;
+    if (!WKB_TYPES[type] || type !== (expected ?? type) || depth > MAX_COLLECTION_DEPTH)
+      throw new RangeError();
+    const given = code & HAS_SRID ? count() : WGS_84;
+    if (given !== WGS_84) srid = given;
+    const text = body(type, depth);
+    return expected ? text : `${WKB_TYPES[type]}${text === 'EMPTY' ? ' ' : ''}${text}`;
+  }
+
+  const wkt = shape(0);
+  if (at < data.byteLength) throw new RangeError();
+  return { wkt, srid };
 }

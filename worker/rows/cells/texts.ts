@@ -80,24 +80,13 @@ export function storeString(field: Field, cell: number, start: number, end: numb
   if (kind === 'bool') return storeBool(cell, start, end);
   while (start < end && view.getUint8(start) === SPACE) start++;
   while (start < end && view.getUint8(end - 1) === SPACE) end--;
-  switch (kind) {
-    case 'timestamp':
-    case 'date':
-    case 'datetime':
-    case 'time':
-      return storeTimeText(field, cell, start, end);
-    case 'integer':
-    case 'decimal':
-    case 'float':
-      if (!readNumberText(start, end)) return storeNonNumber(field, cell, start, end);
-      return field.isInferred && isPadded() ? INEXACT : storeNumber(field, cell);
-    case 'interval':
-      return storeInterval(cell, start, end);
-    case 'range':
-      return storeRange(field, cell, start, end);
-    default:
-      return EXPECTED[kind];
+  if (field.isNumeric) {
+    if (!readNumberText(start, end)) return storeNonNumber(field, cell, start, end);
+    return field.isInferred && isPadded() ? INEXACT : storeNumber(field, cell);
   }
+  if (kind === 'interval') return storeInterval(cell, start, end);
+  if (kind === 'range') return storeRange(field, cell, start, end);
+  return kind === 'struct' || kind === 'list' ? EXPECTED[kind] : storeTimeText(field, cell, start, end);
 }
 
 /** Stores text that is not in the payload as `storeString` would. */

@@ -3,7 +3,7 @@ import { ASCII } from '../../runtime/ascii.ts';
 import type { Span } from '../cells/field.ts';
 import { enclose, writeComma } from '../cells/json-text.ts';
 import { allocate, copy, hasBytes, memory } from '../cells/memory.ts';
-import { skipSpace, sourceOf, typeAt, visitElements } from '../scan/json.ts';
+import { skipSpace, sourceOf, typeAt, visitValues } from '../scan/json.ts';
 import { type Member, Parts } from './parts.ts';
 
 const { bytes } = memory;
@@ -38,7 +38,7 @@ export function withElements(
   convert: (element: Span) => string | undefined,
 ): string | undefined {
   const elements: (Span & { json: string | undefined })[] = [];
-  visitElements(array.start, (start, end) => elements.push({ start, end, json: convert({ start, end }) }));
+  visitValues(array.start, (start, end) => elements.push({ start, end, json: convert({ start, end }) }));
   if (elements.every(({ json }) => json === undefined)) return undefined;
   return `[${elements.map((element) => element.json ?? sourceOf(element)).join()}]`;
 }

@@ -1,7 +1,7 @@
 // The cells that make a scanned row a change: its type, its sequence number, and the mark of a deleted row.
 import { parsePath } from '../../../crds/json-path.ts';
 import { BLANK_TEXTS, type Field, foldCase, placeText, setState, State, stateOf } from '../cells/field.ts';
-import { storeInstant } from '../cells/instants.ts';
+import { DAY, storeInstant } from '../cells/instants.ts';
 import { Literal } from '../cells/json-text.ts';
 import { allocate, memory } from '../cells/memory.ts';
 import type { RowText } from '../reshape/reshaper.ts';
@@ -25,7 +25,7 @@ function setBlank(field: Field, record: number): void {
   setState(cell, State.set);
   if (field.isSpan) setText(field, record, placeText(BLANK_TEXTS[kind] ?? ''));
   else if (kind === 'date' || kind === 'datetime' || kind === 'timestamp')
-    storeInstant(field, cell, Math.floor(Date.now() / 86_400_000) * 86_400, 0);
+    storeInstant(field, cell, Math.floor(Date.now() / 1000 / DAY) * DAY, 0);
   else for (const child of field.mandatory) setBlank(child, cell);
 }
 

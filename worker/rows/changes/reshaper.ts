@@ -36,10 +36,8 @@ export class ChangeReshaper extends Reshaper {
     this.events = new Events(rows, settings);
     this.mirror = new Mirror(root, rows, settings);
     this.read = FORMATS[format](this.mirror);
-    this.version =
-      sequenceFrom === undefined
-        ? undefined
-        : new Finder([{ steps: parsePath(sequenceFrom), purpose: 'find' }]);
+    if (sequenceFrom !== undefined)
+      this.version = new Finder([{ steps: parsePath(sequenceFrom), purpose: 'find' }]);
     this.isSequenceGiven = isGivenSequence(sequenceFrom);
     this.keysWithoutColumn = key.filter((name) => !root.child(name) && !assigned.includes(foldCase(name)));
   }

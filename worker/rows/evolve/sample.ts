@@ -2,7 +2,7 @@
 import type { ColumnSpec, RowsSpec } from '../../../crds/rows.ts';
 import type { EvolveSpec } from '../../../crds/table-schema.ts';
 import { type Field, foldCase, type Span } from '../cells/field.ts';
-import { stringAt, typeAt, visitElements, visitMembers } from '../scan/json.ts';
+import { stringAt, typeAt, visitValues, visitMembers } from '../scan/json.ts';
 import { fieldOf, type Naming, newColumnName } from '../scan/names.ts';
 import { isRead } from '../scan/sources.ts';
 import type { ColumnType, KnownType, NewColumn } from './columns.ts';
@@ -103,7 +103,7 @@ export class Sample {
     if (!field) seen.known.add(known?.type);
     if (!isArray) return this.addElement(place, value);
     const elements = { ...place, seen: field ? seen : (seen.elements ??= new ObservedKey('')) };
-    visitElements(value.start, (start, end) => this.addElement(elements, { start, end }));
+    visitValues(value.start, (start, end) => this.addElement(elements, { start, end }));
   }
 
   private addElement(place: Place, { start, end }: Span): void {

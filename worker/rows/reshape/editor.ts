@@ -3,6 +3,7 @@
 import { createHmac } from 'node:crypto';
 import { ASCII } from '../../runtime/ascii.ts';
 import { keepScratch, type Span } from '../cells/field.ts';
+import { enclose, writeComma } from '../cells/json-text.ts';
 import { copy, Full, MAX_MESSAGE_BYTES, memory, SCRATCH } from '../cells/memory.ts';
 import { Refusal } from '../cells/refusal.ts';
 import { countElements, skipAny, skipSpace, stringAt, typeAt } from '../scan/json.ts';
@@ -80,21 +81,20 @@ export class Editor {
   /** In ASCII, each closing bracket comes two after its opening one. */
   private container(at: number, node: PathNode, bracket: number): number {
     const length = bracket === OPEN_ARRAY && node.countsFromEnd ? countElements(at) : Infinity;
-    view.setUint8(this.to++, bracket);
-    const inside = this.to;
+    const first = this.to;
     at = skipSpace(at + 1);
     for (let index = 0; view.getUint8(at) !== bracket + 2; index++) {
       const key = bracket === OPEN_OBJECT ? pathKeys.find(at, node) : undefined;
       const start = key ? skipSpace(at + key.length) : at;
       const child = key ? key.child! : node.element(index, length);
       if (!child.isDropped) {
-        if (this.to > inside) view.setUint8(this.to++, COMMA);
+        this.to = writeComma(this.to);
         this.append(at, start);
       }
       at = skipSpace(child.isDropped ? skipAny(start, 0) : this.value(start, child));
       if (view.getUint8(at) === COMMA) at = skipSpace(at + 1);
     }
-    view.setUint8(this.to++, bracket + 2);
+    this.to = enclose(bracket, first, this.to);
     return at + 1;
   }
 

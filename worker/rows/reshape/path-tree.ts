@@ -32,6 +32,8 @@ export class PathNode {
   readonly found: readonly number[];
   readonly findsBelow: boolean;
   readonly editsBelow: boolean;
+  /** This is true if the value is hashed, or something inside it is dropped or hashed. */
+  readonly isEdited: boolean;
   readonly isDropped: boolean;
   /** The next three pass on to every node below this one. */
   readonly isInDropped: boolean;
@@ -63,6 +65,7 @@ export class PathNode {
     this.beginsRead = ending('read') !== undefined && !parent?.isRead;
     this.isRead = this.beginsRead || parent?.isRead === true;
     this.hashedAs = ending('hash')?.column ?? parent?.hashedAs;
+    this.isEdited = this.editsBelow || this.hashedAs !== undefined;
     this.indexes = new Set(this.open.map(nextStep).filter((step) => typeof step === 'number'));
     this.countsFromEnd = [...this.indexes].some((index) => index < 0);
   }
@@ -91,7 +94,8 @@ export class PathNode {
   }
 }
 
+export const NO_PATHS = PathNode.of([]);
 const EXPECTED_KEYS = 2048;
 
 /** All trees share this cache of `PathNode.member`, so that its memory does not grow with the number of tables. */
-export const pathKeys = new Keys(PathNode.of([]), EXPECTED_KEYS, (node, name) => node.member(name));
+export const pathKeys = new Keys(NO_PATHS, EXPECTED_KEYS, (node, name) => node.member(name));

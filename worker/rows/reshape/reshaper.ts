@@ -16,13 +16,14 @@ import { conditionOf } from './condition.ts';
 import { documentsOf, hasLines, linesOf } from './documents.ts';
 import { Editor } from './editor.ts';
 import { Finder, firstIndex, type Found, type Match, repeatedKey } from './finder.ts';
-import type { Path } from './path-tree.ts';
+import { NO_PATHS, type Path } from './path-tree.ts';
 
 const { OPEN_ARRAY } = ASCII;
 
 export const MAX_ROWS = 100_000;
 export const TOO_MANY_ROWS = new Full(`The message has more than the limit of ${MAX_ROWS} rows.`);
 const NONE: readonly never[] = [];
+const NOTHING_FOUND: Found = { matches: [], reads: [] };
 
 /** The JSON text of one row. */
 export interface RowText extends Span {
@@ -141,14 +142,9 @@ export class Reshaper {
   offerEarly(scan: (start: number) => number): void {
     const { finder, conditions } = this;
     const { id } = this.levels.at(-1)!;
-    const hasEdits = this.paths.some(({ purpose }) => purpose === 'drop' || purpose === 'hash');
-    if (
-      !finder ||
-      hasEdits ||
-      mayGiveSeveralRows(this.rows) ||
-      !conditions.every(({ exact }) => exact.isSingular)
-    )
-      return;
+    const isCertainEarly =
+      conditions.every(({ exact }) => exact.isSingular) && hidingPaths(this.rows).length === 0;
+    if (!finder || !isCertainEarly || mayGiveSeveralRows(this.rows)) return;
     const take = (start: number, found: Found): number => {
       for (const { exact } of conditions) if (!found.matches[exact.id]) return -1;
       if (found.matches[id] || !this.passes(found)) return -1;
@@ -208,32 +204,16 @@ export class Reshaper {
   }
 
   private addRows(rows: RowText[], page: Page, index: number, start: number, end: number): void {
-    if (!this.finder) return this.addRow(rows, { start, end }, NONE, { matches: [], reads: [] }, page, index);
-    const found = this.finder.find(start, end);
+    const found = this.finder?.find(start, end) ?? NOTHING_FOUND;
     if (!this.passes(found)) return;
-    for (const root of this.rootsOf(found)) {
+    for (const root of this.finder ? this.rootsOf(found) : [{ start, end, node: NO_PATHS }]) {
       if (root.node.isInDropped) continue;
-      if (!root.node.editsBelow && root.node.hashedAs === undefined)
-        this.addRow(rows, root, found.reads, found, page, index);
-      else {
-        const edited = this.editor.edit(root);
-        this.addRow(rows, edited, edited.reads, found, page, index, root);
-      }
+      const edited = root.node.isEdited ? this.editor.edit(root) : undefined;
+      if (rows.length === MAX_ROWS) throw TOO_MANY_ROWS;
+      const values = this.sources.map((source) => source(found, root, page, index));
+      const text = edited ?? root;
+      rows.push({ start: text.start, end: text.end, values, reads: (edited ?? found).reads });
     }
-  }
-
-  private addRow(
-    rows: RowText[],
-    text: Span,
-    reads: readonly number[],
-    found: Found,
-    page: Page,
-    index: number,
-    original = text,
-  ): void {
-    if (rows.length === MAX_ROWS) throw TOO_MANY_ROWS;
-    const values = this.sources.map((source) => source(found, original, page, index));
-    rows.push({ start: text.start, end: text.end, values, reads });
   }
 
   /** Only an empty array or object gives no row. A value that lacks the rest of the path would be lost in silence. */
@@ -279,9 +259,7 @@ export class Reshaper {
     const isList = steps.includes(WILDCARD, shared);
     // The scan changes the row's own text, so even a value with no edits is copied.
     const copyOf = (value: Match): Span =>
-      value.node.editsBelow || value.node.hashedAs !== undefined
-        ? this.editor.edit(value)
-        : duplicate(value.start, value.end);
+      value.node.isEdited ? this.editor.edit(value) : duplicate(value.start, value.end);
     return (found, row) => {
       let values: readonly Match[] = found.matches[search.id] ?? NONE;
       if (!scope.isSingular) {

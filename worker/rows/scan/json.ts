@@ -233,34 +233,27 @@ export function syntaxError(
   }
 }
 
-/** Checks the object at `at`, tells `visit` where each key and value is, and returns the position after it. */
-export function visitMembers(at: number, visit: (key: number, value: number, end: number) => void): number {
-  at = skipSpace(at + 1);
-  if (view.getUint8(at) === CLOSE_OBJECT) return at + 1;
-  for (;;) {
-    const value = skipSpace(skipKey(at));
+/** Checks the object at `at`, and tells `visit` where each key and value is. In an array, a value is its own key. */
+export function visitMembers(at: number, visit: (key: number, value: number, end: number) => void): void {
+  const isObject = view.getUint8(at) === OPEN_OBJECT;
+  const closing = isObject ? CLOSE_OBJECT : CLOSE_ARRAY;
+  if (view.getUint8((at = skipSpace(at + 1))) === closing) return;
+  for (; ; at = skipComma(at)) {
+    const value = isObject ? skipSpace(skipKey(at)) : at;
     const end = skipAny(value, 1);
     visit(at, value, end);
-    at = skipSpace(end);
-    if (view.getUint8(at) === CLOSE_OBJECT) return at + 1;
-    at = skipComma(at);
+    if (view.getUint8((at = skipSpace(end))) === closing) return;
   }
 }
 
-/** Checks the array at `at`, tells `visit` where each element is, and returns the position after it. */
-export function visitElements(at: number, visit: (value: number, end: number) => void): number {
-  at = skipSpace(at + 1);
-  if (view.getUint8(at) === CLOSE_ARRAY) return at + 1;
-  for (; ; at = skipComma(at)) {
-    const end = skipAny(at, 1);
-    visit(at, end);
-    if (view.getUint8((at = skipSpace(end))) === CLOSE_ARRAY) return at + 1;
-  }
+/** Checks the array or the object at `at`, and tells `visit` where each value is. */
+export function visitValues(at: number, visit: (value: number, end: number) => void): void {
+  visitMembers(at, (_key, value, end) => visit(value, end));
 }
 
 export function countElements(at: number): number {
   let count = 0;
-  visitElements(at, () => count++);
+  visitValues(at, () => count++);
   return count;
 }
 

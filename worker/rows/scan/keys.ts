@@ -90,7 +90,7 @@ export class Keys<Node extends KeyOwner> {
   }
 
   /** Stands before a value that comes from elsewhere than a key. Each such value has its own `index`. */
-  ofSource(index: number, node: Node, name: string): Key<Node> {
+  ofSource(index: number, node: Node, name = ''): Key<Node> {
     return (this.bySource[index] ??= new Key(node, node, name, 0, 0));
   }
 

@@ -2,19 +2,9 @@
 import { isAssigned, type RowsSpec } from '../../../crds/rows.ts';
 import type { Page } from '../../iggy/page.ts';
 import { ASCII } from '../../runtime/ascii.ts';
-import {
-  duplicate,
-  type Field,
-  flattened,
-  foldCase,
-  setState,
-  type Span,
-  State,
-  stateOf,
-} from '../cells/field.ts';
+import { duplicate, type Field, flattened, foldCase, type Span, State, stateOf } from '../cells/field.ts';
 import { allocate, memory } from '../cells/memory.ts';
 import { check, malformed, Refusal } from '../cells/refusal.ts';
-import { storeText } from '../cells/texts.ts';
 import { CHANGE_TYPE, type MirrorSpec } from '../changes/change.ts';
 import { ChangeRecords } from '../changes/record.ts';
 import { ChangeReshaper } from '../changes/reshaper.ts';
@@ -25,7 +15,7 @@ import { pathKeys } from '../reshape/path-tree.ts';
 import { Reshaper, reshapes, type RowText } from '../reshape/reshaper.ts';
 import { checkDocument, expectEnd, skipByteOrderMark, skipSpace, typeAt } from './json.ts';
 import { jsonNumbersProblem } from './json-numbers.ts';
-import { Metadata, metadataNames, setObject } from './metadata.ts';
+import { Metadata, metadataNames, setObject, setText } from './metadata.ts';
 import { Scanner } from './scanner.ts';
 import { type Remedy, UnknownFields } from './unknown-fields.ts';
 
@@ -174,11 +164,7 @@ export class RecordReader {
     const record = this.early || allocate(this.root.size);
     const isChecked = this.reshaper?.readsJson === true;
     if (this.payload) {
-      fillRaw(
-        this.payload,
-        record + this.payload.offset,
-        isChecked ? terminated(start, end) : { start, end },
-      );
+      fillRaw(this.payload, record, isChecked ? terminated(start, end) : { start, end });
       if (row) this.scanner.finish(record, row);
       return record;
     }
@@ -237,9 +223,9 @@ function terminated(start: number, end: number): Span {
   return text;
 }
 
-function fillRaw(field: Field, cell: number, { start, end }: Span): void {
+function fillRaw(field: Field, record: number, { start, end }: Span): void {
   const longNumbers: number[] = [];
   if (field.kind === 'json') checkDocument((start = skipByteOrderMark(start)), end, longNumbers);
-  setState(cell, State.set);
-  check(field, jsonNumbersProblem(field, longNumbers) ?? storeText(field, cell, start, end));
+  check(field, jsonNumbersProblem(field, longNumbers));
+  setText(field, record, { start, end });
 }

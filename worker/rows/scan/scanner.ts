@@ -175,15 +175,10 @@ export class Scanner {
       const value = field.source < 0 ? undefined : values[field.source];
       // Each element of a list reads a nested field's value anew.
       const text = value && owner !== this.root ? duplicate(value.start, value.end) : value;
-      if (text)
-        this.otherText(
-          field,
-          this.keys.ofSource(field.source, field, field.sourceKey ?? ''),
-          text,
-          cell,
-          field.collects,
-        );
-      else if (view.getInt32(cell, true) !== SET && hasSource(field, values)) {
+      if (text) {
+        const key = this.keys.ofSource(field.source, field, field.sourceKey);
+        this.otherText(field, key, text, cell, field.collects);
+      } else if (view.getInt32(cell, true) !== SET && hasSource(field, values)) {
         view.setInt32(cell, SET, true);
         this.close(field, cell);
       }

@@ -1,7 +1,7 @@
 // What the scanner needs to know of the values that rows.columns takes from elsewhere.
 import type { Field, Span } from '../cells/field.ts';
 import { firstIndex } from '../reshape/finder.ts';
-import { isContainer, isNull, typeAt, visitElements, visitMembers } from './json.ts';
+import { isContainer, isNull, visitValues } from './json.ts';
 
 /** Whether the field, or a field of the struct, has been given a value that is not null. */
 export function hasSource(field: Field, values: readonly (Span | undefined)[]): boolean {
@@ -12,18 +12,15 @@ export function hasSource(field: Field, values: readonly (Span | undefined)[]): 
 
 /** Whether `from` paths read all of the value at `start`. `reads` has the start and the end of each value they read. */
 export function isRead(reads: readonly number[], start: number): boolean {
-  const next = firstIndex(reads.length, (at) => reads[at]! > start);
+  const indexAfter = (address: number): number => firstIndex(reads.length, (at) => reads[at]! > address);
+  const next = indexAfter(start);
   if (next % 2 === 1) return true;
   if (next === reads.length || !isContainer(start)) return false;
   let [some, all] = [false, true];
-  const visit = (value: number, end: number): void => {
-    const holdsRead =
-      firstIndex(reads.length, (at) => reads[at]! > value) <
-      firstIndex(reads.length, (at) => reads[at]! > end);
+  visitValues(start, (value, end) => {
+    const holdsRead = indexAfter(value) < indexAfter(end);
     some ||= holdsRead;
     all &&= isNull(value) || (holdsRead && isRead(reads, value));
-  };
-  if (typeAt(start) === 'array') visitElements(start, visit);
-  else visitMembers(start, (_key, value, end) => visit(value, end));
+  });
   return some && all;
 }

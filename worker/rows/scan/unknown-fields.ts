@@ -53,11 +53,9 @@ export interface Mark {
 }
 
 function shortened(name: string): string {
-  return name.length > MAX_NAME_LENGTH
-    ? `${Array.from(name.slice(0, MAX_NAME_LENGTH + 1))
-        .slice(0, -1)
-        .join('')}…`
-    : name;
+  if (name.length <= MAX_NAME_LENGTH) return name;
+  const characters = Array.from(name.slice(0, MAX_NAME_LENGTH + 1));
+  return `${characters.slice(0, -1).join('')}…`;
 }
 
 export class UnknownFields {
@@ -200,13 +198,7 @@ export class UnknownFields {
   }
 
   /** A number that a JSON column would round becomes a string. Without a `name`, the text begins with its key. */
-  private collect(
-    owner: Field,
-    at: number,
-    end: number,
-    longNumbers: readonly number[],
-    name?: string,
-  ): void {
+  private collect(owner: Field, at: number, end: number, longNumbers: number[], name?: string): void {
     this.enter(owner);
     this.closeTo(owner.depth + 1);
     this.separate();
@@ -226,12 +218,8 @@ export class UnknownFields {
     const { parent, depth } = field;
     if (parent) this.enter(parent);
     const position = parent?.kind === 'list' ? parent.position : 0;
-    if (
-      depth < this.open.length &&
-      this.open[depth]!.field === field &&
-      this.open[depth]!.position === position
-    )
-      return;
+    const level = this.open.at(depth);
+    if (level?.field === field && level.position === position) return;
     this.closeTo(depth);
     if (parent?.kind === 'list') {
       while (this.separate() < position) this.to += bytes.write('{}', this.to);

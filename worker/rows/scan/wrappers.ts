@@ -1,12 +1,12 @@
 // Scalars that libraries write as objects or arrays: MongoDB's Extended JSON, seconds and nanoseconds, Jackson's dates,
 // and lists of bytes. The `store` functions fill a cell from a checked value, or return what is wrong with it.
-import { type Field, placeText, type Span } from '../cells/field.ts';
+import { type Field, placeText, type Span, TIME_KINDS } from '../cells/field.ts';
 import { storeInstant } from '../cells/instants.ts';
 import { allocate, memory } from '../cells/memory.ts';
 import { divideNumber, fixedPoint, readNumberText } from '../cells/numbers.ts';
 import { EXPECTED, storeSpelling, storeText } from '../cells/texts.ts';
 import { ZONE_LOST } from '../cells/times.ts';
-import { stringAt, textOf, typeAt, visitElements, visitMembers } from './json.ts';
+import { stringAt, textOf, typeAt, visitValues, visitMembers } from './json.ts';
 
 const { view, bytes } = memory;
 
@@ -40,7 +40,7 @@ function wholeNumber(text: string): number {
 export function storeWrapped(field: Field, cell: number, value: Span): string | undefined {
   const { kind } = field;
   if (kind === 'bytes') return storeWrappedBytes(field, cell, value);
-  const isTime = kind === 'date' || kind === 'time' || kind === 'datetime' || kind === 'timestamp';
+  const isTime = TIME_KINDS.includes(kind);
   if (isTime && typeAt(value.start) === 'array') return storeDateParts(field, cell, value);
   const [keys, ...values] = membersOf(value);
   if ((isTime || field.isNumeric) && MONGO_NUMBER.test(keys))
@@ -67,7 +67,7 @@ function storeMongoDate(field: Field, cell: number, value: Span): string | undef
 /** Reads Jackson's [2025,5,23], [8,30] and [2025,5,23,8,30]. A time may go on with seconds and nanoseconds. */
 function storeDateParts(field: Field, cell: number, value: Span): string | undefined {
   const parts: number[] = [];
-  visitElements(value.start, (start, end) => {
+  visitValues(value.start, (start, end) => {
     if (parts.length <= MAX_DATE_PARTS) parts.push(wholeNumber(bytes.toString('latin1', start, end)));
   });
   const date = field.kind === 'time' ? [] : parts.slice(0, 3);
@@ -88,7 +88,7 @@ function storeWrappedBytes(field: Field, cell: number, value: Span): string | un
   if (typeAt(value.start) !== 'array') return EXPECTED.bytes;
   const start = allocate((value.end - value.start) >> 1);
   let [end, least, most] = [start, 0, 0];
-  visitElements(value.start, (from, to) => {
+  visitValues(value.start, (from, to) => {
     const byte = wholeNumber(bytes.toString('latin1', from, to));
     [least, most] = [Math.min(least, byte), Math.max(most, byte)];
     view.setUint8(end++, byte);

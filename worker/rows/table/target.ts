@@ -134,12 +134,8 @@ function writeRequest(
     (call: Required<WriteRequest>['dryRun']): Required<WriteRequest>['dryRun'] =>
     async (recall, ...others) => {
       attemptsNotStored++;
-      const outcome = await call(readable ? () => recall().map(readable) : recall, ...others).catch(
-        (error): Outcome => ({
-          kind: 'blocked',
-          fault: asFault(error),
-        }),
-      );
+      const sent = call(readable ? () => recall().map(readable) : recall, ...others);
+      const outcome = await sent.catch((error): Outcome => ({ kind: 'blocked', fault: asFault(error) }));
       if (outcome.kind === 'stored') attemptsNotStored--;
       return byMessage(outcome, rows, indexes);
     };

@@ -117,7 +117,13 @@ export class WatchedTable {
       this.schemaValid = true;
       return encoder;
     } catch (error) {
-      throw this.noteFailure(asFault(error));
+      const fault = asFault(error);
+      // While only reads of the table fail, rows still go by the schema that is known.
+      if (fault.reason === 'SchemaInvalid' || fault.reason === 'TableNotFound') {
+        this.known = undefined;
+        this.schemaValid = fault.reason === 'SchemaInvalid' ? false : null;
+      }
+      throw fault;
     } finally {
       this.reading = undefined;
     }
@@ -140,14 +146,5 @@ export class WatchedTable {
     await sleep(Math.max(0, turn - performance.now()));
     this.lastReadAt = this.reading!.startedAt = performance.now();
     return this.lastReadAt;
-  }
-
-  private noteFailure(fault: Fault): Fault {
-    // While only reads of the table fail, rows still go by the schema that is known.
-    if (fault.reason === 'SchemaInvalid' || fault.reason === 'TableNotFound') {
-      this.known = undefined;
-      this.schemaValid = fault.reason === 'SchemaInvalid' ? false : null;
-    }
-    return fault;
   }
 }
