@@ -10,7 +10,7 @@ import type { PartitionName } from '../worker/iggy/client.ts';
 import { load, MAX_MESSAGE_BYTES } from '../worker/rows/cells/memory.ts';
 import { Malformed, malformedMessage } from '../worker/rows/cells/refusal.ts';
 import { checkDocument } from '../worker/rows/scan/json.ts';
-import { type Decoder, decoderSource, preceded } from '../worker/rows/decode/decoder.ts';
+import { type Decoder, decoderSource, withUnwrap } from '../worker/rows/decode/decoder.ts';
 import type { EncoderSettings } from '../worker/rows/encoder.ts';
 import type { Layout, TableFile } from '../worker/rows/store.ts';
 import { messageOf } from '../worker/runtime/fault.ts';
@@ -125,7 +125,7 @@ export async function readSink(
     routing: 'bigquery' in spec ? spec.bigquery.routing : undefined,
     source: { stream: iggy.stream, topic: chosen?.topic ?? exampleTopic(iggy), partition: 0 },
     decode: isBase64
-      ? preceded(decode, (line) => fromBase64(line) ?? malformedMessage(needsBase64(rows)))
+      ? withUnwrap(decode, (line) => fromBase64(line) ?? malformedMessage(needsBase64(rows)))
       : decode,
   };
 }

@@ -1,4 +1,4 @@
-// One pass over messages for one table: decode, reshape, scan into records, and format. It does no I/O and never waits.
+// A RowEncoder decodes, reshapes, scans and formats messages for one table. It does no I/O and never waits.
 import { isUtf8 } from 'node:buffer';
 import type { RowsSpec } from '../../crds/rows.ts';
 import type { RejectedMessage, Slice } from '../engine/destination.ts';
@@ -17,7 +17,7 @@ import { Malformed, NOT_UTF8, rejectionOf } from './cells/refusal.ts';
 import { copyPayload, type Decoder, PageLoader } from './decode/decoder.ts';
 import { type NewColumn, rowsOfTable } from './evolve/columns.ts';
 import { type Sampler, samplerOf } from './evolve/sampler.ts';
-import { type Chooser, routingKeyOf } from './route/router.ts';
+import { type RoutingKey, routingKeyOf } from './route/router.ts';
 import { recognise } from './decode/recognise.ts';
 import { documentsOf } from './reshape/documents.ts';
 import { MAX_ROWS } from './reshape/reshaper.ts';
@@ -41,7 +41,7 @@ const ROW_CELL_BYTES = 64 * 1024;
 
 export interface EncoderSettings {
   readonly rows: RowsSpec;
-  readonly routing?: Chooser | undefined;
+  readonly routing?: RoutingKey | undefined;
 }
 
 /** Each of the first `taken` messages has all its rows in one batch, or is rejected, or is skipped. */
@@ -49,9 +49,9 @@ export interface Pass<B> {
   readonly taken: number;
   readonly batches: readonly B[];
   readonly rejected: readonly RejectedMessage[];
-  /** The paths of at most 100 keys that have no column, without array positions. */
+  /** This has the paths of at most 100 keys that have no column, without array positions. */
   readonly unknownFields: readonly string[];
-  /** Whether a table that evolves should get the encoder's `newColumns` before these batches are sent. */
+  /** This is true if the table should get the encoder's `newColumns` before these batches are sent. */
   readonly wantsColumns: boolean;
   /** For a table that evolves, this has the path of each value that went to the extra column. */
   readonly collected: readonly string[];
@@ -71,14 +71,14 @@ export class RowEncoder<B extends Batch = Batch> {
   private readonly reader: RecordReader;
   private readonly format: Format<B>;
   private sampler: Sampler | undefined;
-  /** The messages of the pass that have keys which could get a column. */
+  /** These messages of the pass have keys that could get a column. */
   private withNewKeys: { readonly page: Page; readonly index: number }[] = [];
   private observe: Observer | undefined;
   private taken = 0;
   private rowCount = 0;
   private decodedBytes = 0;
   private rejected: RejectedMessage[] = [];
-  /** The address of the first free byte of INPUT. */
+  /** The free part of INPUT begins at this address. */
   private inputEnd = 0;
 
   /** Throws a SchemaError if the table does not fit the settings. */

@@ -1,4 +1,4 @@
-// The one way from payloads to rows, for every store with tables: decode, route, reshape, scan, format.
+// The pipeline turns payloads into rows for every store with tables: it decodes, routes, reshapes, scans and formats.
 import { isDeepStrictEqual } from 'node:util';
 import type { Destination, Routed, Slice } from '../engine/destination.ts';
 import type { Page } from '../iggy/page.ts';
@@ -39,7 +39,7 @@ export class Pipeline implements Pick<
   private readonly routedAt = new WeakMap<Page, number>();
   private topics: readonly string[] = [];
   private needed: TopicTables<TableTarget>;
-  /** The tables and faults that `open` last found, and those that messages have reached since. */
+  /** This has the tables and faults that `open` last found, and those that messages have reached since. */
   private reached: Set<TableTarget | Fault>;
 
   constructor({ rows, topics, mounts, routing, changes }: PipelineOptions) {
@@ -72,11 +72,13 @@ export class Pipeline implements Pick<
     const now = performance.now();
     const { tables, faults } = this.needed;
     this.reached = new Set([...tables, ...faults.values()]);
-    const looks = await Promise.allSettled([
+    const results = await Promise.allSettled([
       this.decoder(),
       ...[...tables].map(({ table }) => table.encoder(now)),
     ]);
-    const failures = looks.flatMap((look) => (look.status === 'rejected' ? asFault(look.reason) : []));
+    const failures = results.flatMap((result) =>
+      result.status === 'rejected' ? asFault(result.reason) : [],
+    );
     return [...new Set(faults.values()), ...failures];
   }
 
@@ -107,7 +109,7 @@ export class Pipeline implements Pick<
   findings(): ReturnType<Destination['findings']> {
     const targets = [...this.reached].filter((each) => each instanceof TableTarget);
     const isUnrouted = [...this.needed.faults.values()].some((fault) => this.reached.has(fault));
-    const verdicts = targets.map(({ table }) => table.schemaValid);
+    const validities = targets.map(({ table }) => table.schemaValid);
     const fields = new Set(targets.flatMap(({ table }) => [...table.unknownFields]));
     const collected = new Map<string, number>();
     for (const [path, count] of targets.flatMap(({ table }) => [...table.collectedFields]))
@@ -115,7 +117,7 @@ export class Pipeline implements Pick<
     const mostCollected = [...collected].sort((a, b) => b[1] - a[1]).slice(0, MAX_LISTED_FIELDS);
     return {
       ...(collected.size > 0 && { collectedFields: Object.fromEntries(mostCollected) }),
-      schemaValid: isUnrouted || verdicts.includes(false) ? false : verdicts.includes(null) ? null : true,
+      schemaValid: isUnrouted || validities.includes(false) ? false : validities.includes(null) ? null : true,
       unknownFields: [...fields].slice(0, MAX_LISTED_FIELDS),
     };
   }

@@ -1,19 +1,19 @@
-// What a store with tables supplies to `sluice plan`: it reads a table, and changes nothing.
+// A store with tables implements these types for `sluice plan`. A preview reads a table, and changes nothing.
 import type { Fault } from '../runtime/fault.ts';
 import type { Place, Routing } from './route/router.ts';
 import type { Layout } from './store.ts';
 
 export interface Preview {
-  /** The table as the worker would leave it before its first message. */
+  /** This is the table as the worker would leave it before its first message. */
   readonly layout: Layout;
   readonly isNew: boolean;
-  /** The columns that the worker would create or add. */
+  /** The worker would create or add these columns. */
   readonly columns: readonly { readonly name: string; readonly type: string }[];
-  /** The other things that the worker would set, each in a few words. */
+  /** Each entry says in a few words what else the worker would set. */
   readonly settings: readonly string[];
   /** There is a fault for each permission that is missing. */
   readonly faults: readonly Fault[];
-  /** The permissions that only a write could test. */
+  /** Only a write could test these permissions. */
   readonly unchecked: readonly string[];
 }
 
@@ -25,7 +25,7 @@ export interface PreviewedTable {
 
 export interface Previews {
   readonly routing: Routing<Place<PreviewedTable>>;
-  /** Tables that the sink writes, and no message is routed to. */
+  /** The sink writes these tables too, though no message is routed to them. */
   readonly others?: readonly PreviewedTable[];
   close(): void;
 }

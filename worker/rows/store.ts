@@ -1,4 +1,4 @@
-// What a store with tables supplies to the pipeline: it describes a table, formats scanned rows, and sends once.
+// A store with tables implements these types: it describes a table, formats scanned rows, and sends them once.
 import type { z } from 'zod';
 import type { EvolveSpec } from '../../crds/table-schema.ts';
 import type { Outcome, WriteRequest } from '../engine/destination.ts';
@@ -9,21 +9,21 @@ import type { MirrorSpec } from './changes/change.ts';
 import type { NewColumn } from './evolve/columns.ts';
 import type { Remedy } from './scan/unknown-fields.ts';
 
-/** The rows of one request. */
+/** A batch has the rows of one request. */
 export interface Batch {
   /** No other view shares the ArrayBuffer of these bytes. */
   readonly bytes: Uint8Array;
-  /** The message of each row, in rising order. All the rows of a message are in one batch. */
+  /** This has the message of each row, in rising order. All the rows of a message are in one batch. */
   readonly indexes: readonly number[];
 }
 
 export type Reject = (index: number, rejection: Rejection) => void;
 
-/** Turns the records of one table into batches. It may use OUTPUT from the first `add` until `flush`. */
+/** A format turns the records of one table into batches. It may use OUTPUT from the first `add` until `flush`. */
 export interface Format<B extends Batch> {
-  /** Whether records must stay in memory until `flush`. */
+  /** A columnar format needs its records to stay in memory until `flush`. */
   readonly isColumnar: boolean;
-  /** About the size of the rows added so far. */
+  /** The rows added so far take about this many bytes. */
   readonly bytes: number;
   /**
    * Takes the rows of one message, and does not keep the list. `sourceBytes` bounds their texts and lists. Throws a
@@ -35,13 +35,13 @@ export interface Format<B extends Batch> {
 }
 
 export interface Column extends FieldSpec {
-  /** The column's type, as the store spells it. */
+  /** The type is spelled as the store spells it. */
   readonly type: string;
-  /** Whether the store computes the column, and so takes no value for it. */
+  /** The store takes no value for a column that it computes. */
   readonly computed: boolean;
-  /** Whether the column is sent even if the sink never sets it, as when its default is not wanted. */
+  /** Such a column is sent even if the sink never sets it, as when its default is not wanted. */
   readonly isAlwaysSent?: boolean;
-  /** Whole sentences that name the column and say why it cannot be written. */
+  /** Each problem is a sentence that names the column and says why it cannot be written. */
   readonly problems: readonly string[];
 }
 
@@ -50,11 +50,11 @@ export interface Evolution<B extends Batch = Batch> extends EvolveSpec {
   extended(columns: readonly NewColumn[]): Layout<B>;
 }
 
-/** A table in the pipeline's terms. */
+/** A layout describes a table in the pipeline's terms. */
 export interface Layout<B extends Batch = Batch> {
   readonly name: string;
   readonly columns: readonly Column[];
-  /** What is wrong with the table as a whole. */
+  /** These problems concern the table as a whole. */
   readonly problems: readonly string[];
   /** For each kind of value that the sink itself writes, this has the types that hold it, the usual one first. */
   readonly types: Partial<Record<Kind, readonly string[]>>;
@@ -69,26 +69,26 @@ export interface Layout<B extends Batch = Batch> {
   format(root: Field): Format<B>;
 }
 
-/** A server's refusal of a request that some row may have caused. */
+/** A server has refused a request, and some row may be the cause. */
 export interface RowRefusal {
-  /** The store's name, as people write it. */
+  /** This is the store's name, as people write it. */
   readonly server: string;
   readonly words: string;
-  /** The server's words about each row that it named, by the row's place in the batch. */
+  /** This has the server's words about each row that it named, by the row's place in the batch. */
   readonly rowErrors: ReadonlyMap<number, string>;
 }
 
-/** The table as it was when a request was encoded. `since` is a moment of `performance.now()`. */
+/** This is the table as it was when a request was encoded. `since` is a moment of `performance.now()`. */
 export interface EncodedTable {
   /** Marks the table as changed, so that nothing more is encoded until it has been read again. */
   noteChange(): void;
-  /** Whether a read at or after `since` finds the table unchanged. Rejects with a Fault. */
+  /** Returns whether a read at or after `since` finds the table unchanged. Rejects with a Fault. */
   isCurrent(since: number): Promise<boolean>;
   /** Blames rows only if the table is unchanged. Rejects with a Fault. */
   judge(refusal: RowRefusal, messages: readonly Message[], since: number): Promise<Outcome>;
 }
 
-/** How a store adds the columns that messages need. */
+/** A store adds the columns that messages need through this interface. */
 export interface Growth<Table> {
   /** Returns how long to wait before the table, as it was last described, may be changed again. */
   waitMs(): number;
@@ -96,7 +96,7 @@ export interface Growth<Table> {
   add(table: Table, columns: readonly NewColumn[]): Promise<string | undefined>;
 }
 
-/** One table of a store. `Table` is its description, which must survive JSON.stringify. */
+/** This is one table of a store. `Table` is its description, which must survive JSON.stringify. */
 export interface TableStore<Table = unknown, B extends Batch = Batch> {
   readonly name: string;
   /** Reads the table, after creating or extending it if the spec says so. Rejects with a Fault. */
@@ -109,7 +109,7 @@ export interface TableStore<Table = unknown, B extends Batch = Batch> {
 
 /** Commands use this to read a table from a JSON file instead of a server. */
 export interface TableFile<Spec> {
-  /** What the file should hold. */
+  /** This says what the file should hold. */
   readonly origin: string;
   /** Returns what the file would hold, if the spec declares its table. */
   declared?(spec: Spec): unknown;

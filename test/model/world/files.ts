@@ -1,7 +1,7 @@
 // A bucket in memory, behind the worker's own S3 destination.
 import { parquetReadObjects } from 'hyparquet';
 import { malformedMessage } from '../../../worker/rows/cells/refusal.ts';
-import { copyPayload, preceded } from '../../../worker/rows/decode/decoder.ts';
+import { copyPayload, withUnwrap } from '../../../worker/rows/decode/decoder.ts';
 import { Fault } from '../../../worker/runtime/fault.ts';
 import { S3Destination } from '../../../worker/sinks/s3/destination.ts';
 
@@ -84,7 +84,7 @@ export class Files {
     const begin = destination.draft.bind(destination);
     destination.draft = (...given) => this.#watched(begin(...given));
     const isUnfit = (payload) => !this.takesAll && /"flaw":"(?!skipped)/.test(payload);
-    const decode = preceded(copyPayload, (payload) =>
+    const decode = withUnwrap(copyPayload, (payload) =>
       isUnfit(payload) ? malformedMessage('Flawed.') : payload,
     );
     if (destination.table) destination.table.decoder = async () => decode;

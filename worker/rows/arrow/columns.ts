@@ -1,4 +1,4 @@
-// Turns records into an Arrow record batch, a column at a time. Any choice of records will do, so leaving
+// This module turns records into an Arrow record batch, a column at a time. Any choice of records will do, so leaving
 // out a row, grouping by shape and splitting by size are all the same step.
 import { BLANK_TEXTS, type Field, State } from '../cells/field.ts';
 import { copy, copyEight, copyShort, memory, OUTPUT, OUTPUT_END, requestFull } from '../cells/memory.ts';
@@ -13,7 +13,7 @@ const { set: SET } = State;
 
 export interface ArrowSchema {
   readonly fields: readonly Field[];
-  /** The schema as an IPC message. */
+  /** The schema is an IPC message. */
   readonly schema: Uint8Array;
   readonly template: BatchTemplate;
 }
@@ -31,7 +31,7 @@ class BodyWriter {
   at: number;
   private readonly body: number;
   private readonly limit: number;
-  /** Where the metadata's next entries go. */
+  /** The metadata's next entries go to these two addresses. */
   private node: number;
   private buffer: number;
 

@@ -1,5 +1,6 @@
-// The metadata of the two Arrow IPC messages that an append carries. The numbers are those of Arrow's Schema.fbs and
-// Message.fbs. The apache-arrow package has no public way to make a batch's metadata alone, and is slow to load.
+// This module builds the metadata of Arrow's schema and record batch messages. The numbers are those of Arrow's
+// Schema.fbs and Message.fbs. The apache-arrow package has no public way to make a batch's metadata alone, and is slow
+// to load.
 import { Builder } from 'flatbuffers';
 import { type Field, flattened } from '../cells/field.ts';
 
@@ -24,7 +25,7 @@ const PREFIX_BYTES = 8;
 /** A field node is a length and a count of nulls, and a buffer an offset and a length: two 64-bit numbers each. */
 export const ENTRY_BYTES = 16;
 
-/** The fields of a FlatBuffers table, in the order of their ids. */
+/** Slots are the fields of a FlatBuffers table, in the order of their ids. */
 type Slots = readonly (readonly ['Int8' | 'Int16' | 'Int32' | 'Offset', number] | undefined)[];
 
 function table(builder: Builder, slots: Slots): number {
@@ -102,7 +103,7 @@ export function schemaMessage(fields: readonly Field[]): Uint8Array {
   return encapsulate(builder, HEADER.schema, schema).bytes;
 }
 
-/** A record batch's metadata with zeros for its numbers, and the places of those. */
+/** A template is a record batch's metadata with zeros for its numbers, and the offsets of those numbers. */
 export interface BatchTemplate {
   readonly bytes: Uint8Array;
   readonly rows: number;

@@ -1,4 +1,4 @@
-// Numbers and times as JSON text, with no string between. Each function writes at `to` and returns the end.
+// Each `write` function puts a number or a time at `to` without making a string, and returns the end.
 import { ASCII } from '../../runtime/ascii.ts';
 import { memory } from './memory.ts';
 
@@ -9,7 +9,7 @@ const LETTER_T = 0x54;
 const LETTER_Z = 0x5a;
 const BILLION = 1e9;
 
-/** Holds each number from 0000 to 9999 as four ASCII digits. */
+/** This table holds each number from 0000 to 9999 as four ASCII digits. */
 const FOURS = new Int32Array(10_000).map((_, value) => {
   const digit = (place: number): number => ZERO + (((value / place) | 0) % 10);
   return digit(1000) | (digit(100) << 8) | (digit(10) << 16) | (digit(1) << 24);

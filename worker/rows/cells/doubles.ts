@@ -1,4 +1,4 @@
-// The nearest double to a decimal with more digits than a double has, which is how most programs print one.
+// This module finds the nearest double to a decimal that has more digits than a double holds.
 
 /** Multiplying by this splits a double into two halves whose products are exact. */
 const SPLITTER = 2 ** 27 + 1;

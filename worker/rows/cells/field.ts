@@ -1,4 +1,4 @@
-// What a row holds, in terms that fit any destination, and where its values lie in memory.
+// A Field describes a column in terms that fit any destination, and says where its value lies in memory.
 //
 // Every value has a cell: a 32-bit state and then, at `cell + 4`, the value itself.
 //
@@ -39,20 +39,20 @@ export interface Span {
 export interface FieldSpec {
   readonly name: string;
   readonly kind: Kind;
-  /** Whether the field is never NULL. */
+  /** A required field is never NULL. */
   readonly required?: boolean;
-  /** Whether the destination has a value for the field where the message has none. */
+  /** This is true if the destination has a value for the field where the message has none. */
   readonly hasDefault?: boolean;
-  /** A struct's fields, a range's start and end, or a list's one element. */
+  /** The children are a struct's fields, a range's start and end, or a list's one element. */
   readonly children?: readonly FieldSpec[];
   /** The limit counts code points for text, and bytes for bytes. */
   readonly maxLength?: number | undefined;
   readonly decimal?: DecimalType;
-  /** Whether a timestamp is sent as 64 bits of nanoseconds, and so has a narrower range. */
+  /** A timestamp with this flag is sent as 64 bits of nanoseconds, and so has a narrower range. */
   readonly nanoseconds?: boolean;
-  /** Whether every integer inside this JSON field must fit a signed 64 bits. */
+  /** With this flag, every integer inside a JSON field must fit a signed 64 bits. */
   readonly signedJson?: boolean;
-  /** Whether Sluice chose the field's type. Such a field may neither reject a message nor lose a digit. */
+  /** A field whose type Sluice has inferred may neither reject a message nor lose a digit. */
   readonly isInferred?: boolean;
 }
 
@@ -75,7 +75,7 @@ export class Field {
   readonly name: string;
   readonly kind: Kind;
   readonly isNumeric: boolean;
-  /** Whether the field's cell holds the start and the end of some bytes. */
+  /** The cell of such a field holds the start and the end of some bytes. */
   readonly isSpan: boolean;
   readonly required: boolean;
   readonly hasDefault: boolean;
@@ -84,38 +84,38 @@ export class Field {
   readonly nanoseconds: boolean;
   readonly signedJson: boolean;
   readonly isInferred: boolean;
-  /** Whether the field is inferred, and keeps a time or a list of times to the microsecond. */
+  /** Such a field is inferred, and keeps a time or a list of times to the microsecond. */
   readonly isInferredTime: boolean;
   readonly parent: Field | undefined;
   readonly children: readonly Field[];
   /** A list's element is its child. Any other field is its own element. */
   readonly element: Field;
-  /** The children for which a message must give a value. */
+  /** A message must give a value for each of these children. */
   mandatory: readonly Field[];
   readonly offset: number;
   readonly size: number;
   readonly hashSeed: number;
-  /** The number of objects and arrays around the field's value. */
+  /** The depth counts the objects and arrays around the field's value. */
   readonly depth: number;
   /** A list keeps the index of the element being read here, so that a rejection can name it. */
   position = 0;
-  /** What the sink's settings say about ambiguous values. */
+  /** The next four come from the sink's settings, and decide what an ambiguous value means. */
   format: ValueFormat | undefined = undefined;
   dateOrder: RowsSpec['dateOrder'] = undefined;
   timeZone: string | undefined = undefined;
   nullValues: readonly Buffer[] | undefined = undefined;
-  /** Whether a value that the field cannot hold goes to the extra column, and leaves the field NULL. */
+  /** With this flag, a value that the field cannot hold goes to the extra column, and leaves the field NULL. */
   collects = false;
   isHashed = false;
-  /** Whether some object has had two keys for one inferred field of this struct. */
+  /** This is set once some object has had two keys for one inferred field of this struct. */
   hasCollidingKeys = false;
-  /** The field's index among the columns that the spec fills from a path, a header or a constant, or else -1. */
+  /** This is the field's index among the columns that take a path, a header or a constant, or else -1. */
   source = -1;
-  /** The last name in the path that fills the field. */
+  /** This is the last name in the path that fills the field. */
   sourceKey: string | undefined = undefined;
-  /** The children that have a source, or are structs around a field that has. */
+  /** These children have a source, or are structs around a field that has one. */
   assigned: readonly Field[] = [];
-  /** The finest unit among the field's epoch numbers so far, as a power of ten. It is 0 while all were seconds. */
+  /** This is the finest unit among the field's epoch numbers so far, as a power of ten. Seconds are 0. */
   finestEpoch = 0;
   private readonly byName: ReadonlyMap<string, Field> | undefined;
 
@@ -155,7 +155,7 @@ export class Field {
       : undefined;
   }
 
-  /** Whether a record leaves this field to the store's default. A REQUIRED column does so for a null too. */
+  /** Returns whether a record leaves this field to its default. A REQUIRED column does so for a null too. */
   takesDefault(record: number): boolean {
     if (!this.hasDefault) return false;
     const state = stateOf(record + this.offset);

@@ -1,4 +1,4 @@
-// Shapes. Only their form is judged here: whether a shape is a valid one is for the destination to say.
+// This module checks only the form of a shape. The destination decides whether the shape is valid.
 import { skipSpace, stringAt, syntaxError, typeAt, visitMembers } from '../scan/json.ts';
 import { placeText, setSpan } from './field.ts';
 import { memory, viewOf } from './memory.ts';

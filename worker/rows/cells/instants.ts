@@ -1,4 +1,4 @@
-// Points in time, and numbers that stand for them. The `store` functions fill a cell, or return what is wrong.
+// Each `store` function here fills a cell with a point in time, or returns what is wrong with it.
 import { type Field, secondsOf } from './field.ts';
 import { memory } from './memory.ts';
 import { divideNumber, fixedPoint, hasFraction, magnitude, storeSafeInteger } from './numbers.ts';

@@ -1,4 +1,4 @@
-// Bytes as JSON strings. Each function writes at `to` and returns the end, or something past `limit` if that is too near.
+// Each function here writes JSON at `to` and returns the end, or an address past `limit` if there is no room.
 import { ASCII } from '../../runtime/ascii.ts';
 import { firstMarkedByte, memory, specialBytes } from './memory.ts';
 
@@ -10,7 +10,7 @@ const ESCAPES = Array.from({ length: 0x60 }, (_, byte) =>
   Buffer.from(JSON.stringify(String.fromCharCode(byte)).slice(1, -1).padEnd(8)),
 ).map((text) => ({ head: text.readInt32LE(0), tail: text.readInt32LE(4), length: text.indexOf(SPACE) }));
 
-/** A text that is written again and again, such as a key. It is copied four bytes at a time. */
+/** A Literal is a text that is written often, such as a key. It is copied four bytes at a time. */
 export class Literal {
   readonly length: number;
   private readonly words: Int32Array;

@@ -1,5 +1,5 @@
-// The one block of memory in which messages become rows. Encoding never waits, so every table shares it, and the
-// system backs only the pages that get used. A position anywhere in this folder is a byte address in this block.
+// Messages become rows in this one block of memory. Encoding never waits, so every table shares it, and the system
+// backs only the pages that get used. A position anywhere in this folder is a byte address in this block.
 //
 //   INPUT    payloads, each followed by a zero byte, which no JSON may hold and so ends every scan
 //   CELLS    the values found in them (see field.ts)
@@ -119,7 +119,7 @@ export function copy(start: number, end: number, to: number): number {
   return to + end - start;
 }
 
-/** Whether the text between `start` and `end` is these bytes. */
+/** Returns whether the text between `start` and `end` is these bytes. */
 export function hasBytes(start: number, end: number, text: Uint8Array): boolean {
   if (end - start !== text.length) return false;
   if (text.length > SHORT_TEXT) return bytes.compare(text, 0, text.length, start, end) === 0;

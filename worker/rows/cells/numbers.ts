@@ -1,5 +1,5 @@
-// Numbers, digit for digit. `skipNumber` or `readNumberText` takes one apart, and a `store` function then puts that
-// number at an address. The latter return what is wrong with it, if anything.
+// Numbers are read digit for digit. `skipNumber` or `readNumberText` takes one apart, and a `store` function then puts
+// that number at an address, or returns what is wrong with it.
 import { ASCII } from '../../runtime/ascii.ts';
 import { nearestQuotient } from './doubles.ts';
 import type { DecimalType } from './field.ts';
@@ -24,18 +24,18 @@ const SMALL_POWERS = Int32Array.of(1, 10, 100, 1000, 10_000);
 const SURELY_INT64 = 9.2e18;
 const INT64: DecimalType = { precision: 19, scale: 0, storedScale: 0, bytes: 8, halfEven: false };
 
-/** The number last read: its digits, taken as one whole number, times ten to the `exponent`. */
+/** The number last read is its digits, taken as one whole number, times ten to the `exponent`. */
 const number = {
   sign: 1,
   start: 0,
-  /** Where the digits before the point end. */
+  /** The digits before the point end at this address. */
   point: 0,
   digitsEnd: 0,
   end: 0,
   exponent: 0,
-  /** The digits as a double, which is exact if it is a safe integer. */
+  /** This has the digits as a double, which is exact if it is a safe integer. */
   significand: 0.5,
-  /** The lowest 32 bits of the digits, which restore what a larger significand has lost. */
+  /** The lowest 32 bits of the digits restore what a larger significand has lost. */
   low: 0,
 };
 
@@ -105,7 +105,7 @@ function badNumber(at: number): Malformed {
   );
 }
 
-/** Whether the text, which has no space around it, is one number. */
+/** Returns whether the text, which has no space around it, is one number. */
 export function readNumberText(start: number, end: number): boolean {
   if (end - start > MAX_NUMBER_LENGTH) return false;
   if (view.getUint8(start) === PLUS && view.getUint8(start + 1) !== MINUS) start++;
@@ -159,13 +159,13 @@ export function hasFraction(): boolean {
   return hasDigitsFrom(pointIndex(0));
 }
 
-/** Whether the type holds the number with no rounding. */
+/** Returns whether the type holds the number with no rounding. */
 export function fitsDecimal({ precision, scale }: DecimalType): boolean {
   if (number.exponent + scale >= 0 && pointIndex(0) <= precision - scale) return true;
   return !hasDigitsFrom(pointIndex(scale)) && (magnitude() ?? 0) <= precision - scale;
 }
 
-/** Whether the number is written as a postcode or a telephone number is, with a zero or a plus sign in front. */
+/** Returns whether the number has a zero or a plus sign in front, as a postcode or a telephone number does. */
 export function isPadded(): boolean {
   const { start, point } = number;
   return (view.getUint8(start) === ZERO && point > start + 1) || view.getUint8(start - 1) === PLUS;

@@ -47,7 +47,6 @@ export class Malformed {
   }
 }
 
-/** Whether the error was thrown to reject one message. */
 export function isRefusal(error: unknown): error is Refusal | Malformed | Full {
   return error instanceof Refusal || error instanceof Malformed || error instanceof Full;
 }

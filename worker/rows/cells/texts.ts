@@ -1,5 +1,5 @@
-// What a JSON string means in each kind of column. Each function fills a cell from the unescaped text between `start`
-// and `end`, or returns what is wrong with it.
+// This module decides what a JSON string means in each kind of column. Each function fills a cell from the unescaped
+// text between `start` and `end`, or returns what is wrong with it.
 import { ASCII } from '../../runtime/ascii.ts';
 import { syntaxError } from '../scan/json.ts';
 import { type Field, placeText, secondsOf, setSpan, setState, State, stateOf } from './field.ts';

@@ -1,4 +1,4 @@
-// Dates and zones that are spelled with names.
+// This module reads dates and zones that are spelled with names.
 import { DAY } from './instants.ts';
 
 const MONTH_FIRST = /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?),? (?<year>\d{4})(?:,(?= ))?/i;
@@ -7,7 +7,7 @@ const RFC_2822_ZONE = /^(?:([+-])([01]\d|2[0-3])([0-5]\d)|([A-Z]{1,3}|z))(?:\s*\
 /** Names of three letters are refused: IST, CST and BST each mean several zones, and CET is used in summer too. */
 const ZONE_NAME = /^[a-z][\w+/-]{3,40}$/i;
 /** The cache of offsets holds this many days, for all zones together. */
-const REMEMBERED_DAYS = 20_000;
+const CACHED_DAYS = 20_000;
 
 const MONTH_NAMES =
   'January February March April May June July August September October November December'.split(' ');
@@ -53,7 +53,7 @@ interface Zone {
 }
 
 const zones = new Map<string, Zone>();
-let rememberedDays = 0;
+let cachedDays = 0;
 
 function zoneNamed(name: string): Zone | undefined {
   const timeZone = name.toLowerCase();
@@ -80,7 +80,7 @@ function offsetAt({ format }: Zone, seconds: number): number {
 function offsetOnDay(zone: Zone, day: number): number {
   let offset = zone.offsets.get(day);
   if (offset === undefined) {
-    if (++rememberedDays % REMEMBERED_DAYS === 0) for (const { offsets } of zones.values()) offsets.clear();
+    if (++cachedDays % CACHED_DAYS === 0) for (const { offsets } of zones.values()) offsets.clear();
     zone.offsets.set(day, (offset = offsetAt(zone, day * DAY)));
   }
   return offset;

@@ -1,4 +1,4 @@
-// What languages and servers print for a time, rewritten into the forms that times.ts reads by itself.
+// This module rewrites the times that languages and servers print into the forms that times.ts reads.
 
 const WEEKDAYS = ['thursday', 'friday', 'saturday', 'sunday', 'monday', 'tuesday', 'wednesday'];
 const OFFSET = String.raw`[+-]\d\d(?::?\d\d)?`;
@@ -20,37 +20,37 @@ function dotnetDate(whole: string, millis: string, sign = '+', hours = '00', min
 const REWRITES: readonly (readonly [RegExp, string | ((whole: string, ...parts: string[]) => string)])[] = [
   // Java and browsers put a narrow space before AM, and C pads a day with a second space.
   [/[ \u00a0\u202f]{2,}|[\u00a0\u202f]/g, ' '],
-  // .NET: /Date(1747989009213+0200)/
+  // .NET prints /Date(1747989009213+0200)/.
   [/^\/Date\((-?\d{1,15})(?:([+-])(\d\d)(\d\d))?\)\/$/, dotnetDate],
-  // nginx and Apache: 23/May/2025:08:30:09 +0200
+  // nginx and Apache print 23/May/2025:08:30:09 +0200.
   [/^\[?(\d\d?)\/([a-z]{3})\/(\d{4}):([^\]]*)\]?$/i, '$1 $2 $3 $4'],
-  // Basic ISO 8601: 20250523T083009Z
+  // The basic form of ISO 8601 is 20250523T083009Z.
   [/^(\d{4})(\d\d)(\d\d)(?=T|$)/i, '$1-$2-$3'],
   [
     /(?:^T|(?<=\d)(T))(\d\d)(\d\d)(\d\d)?(?![\d:])/i,
     (_, letter = '', hour, minute, second = '00') => `${letter}${hour}:${minute}:${second}`,
   ],
-  // C, Go and Java's Date: May 23 08:30:09 UTC 2025
+  // C, Go and Java's Date print May 23 08:30:09 UTC 2025.
   [/^([a-z]{3} \d\d?) (\d\d:\d\d:\d\d(?:\.\d+)?(?: \S+)?) (\d{4})$/i, '$1 $3 $2'],
-  // Python's logging: 08:30:09,213
+  // Python's logging prints 08:30:09,213.
   [/(?<=:\d\d:\d\d),(?=\d)/, '.'],
   [/(?<=\d{4}),? at (?=\d)|(?<=\d{4}), (?=\d\d?:)/, ' '],
   [/(?<=^|[ T])(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?)? ?([ap])\.?m\.?(?= |$)/i, twentyFourHours],
-  // JavaScript: GMT+0200 (Central European Summer Time)
+  // JavaScript prints GMT+0200 (Central European Summer Time).
   [/ GMT([+-]\d\d:?\d\d)(?: \([^()]*\))?$/, ' $1'],
-  // Go: +0200 CEST m=+0.001
+  // Go prints +0200 CEST m=+0.001.
   [/(?<= [+-]\d{4}) (?:[a-z]{3,5}|[+-]\d{2,4})(?: m=[+-][\d.]+)?$/i, ''],
-  // Java's ZonedDateTime: +02:00[Europe/Paris]
+  // Java's ZonedDateTime prints +02:00[Europe/Paris].
   [new RegExp(String.raw`(?<=Z|:\d\d(?:\.\d+)?${OFFSET})\[[\w/+:-]+\]$`), ''],
-  // BigQuery: -8:00
+  // BigQuery prints -8:00.
   [/(?<=:\d\d(?:\.\d+)? ?[+-])(?=\d(?::\d\d)?$)/, '0'],
 ];
 
 export interface Respelled {
   readonly text: string;
-  /** The day of the week that the text began with, where that of 1970-01-01 is 0. */
+  /** This is the day of the week that the text began with, where Thursday is 0. */
   readonly weekday: number | undefined;
-  /** Whether second 60 was replaced by 59 in the text. */
+  /** A leap second's 60 has been replaced by 59 in the text. */
   readonly isLeapSecond: boolean;
 }
 

@@ -1,4 +1,4 @@
-// Dates and times in text. The `store` functions fill a cell, or return what is wrong with the value.
+// Each `store` function here fills a cell from the text of a date or a time, or returns what is wrong with it.
 import { ASCII } from '../../runtime/ascii.ts';
 import { skipSpace } from '../scan/json.ts';
 import { type Field, placeText } from './field.ts';
@@ -24,7 +24,7 @@ const NOT_A_ZONE =
 export const ZONE_LOST =
   'The value has a time zone, which a DATETIME would lose. Send it without one, or use a table with a TIMESTAMP column.';
 
-/** The text being read, and what has been found in it. */
+/** This holds the reader's position, and what it has found so far. */
 const time = { at: 0, days: 0, second: 0, nanos: 0, offset: 0 };
 
 /** Moves past the next byte if it is this one. */
@@ -150,7 +150,7 @@ function pairAt(at: number): number {
   return ((pair + 0x0606) | pair) & 0xf0f0 ? -10_000 : (pair & 0xf) * 10 + (pair >> 8);
 }
 
-/** A fast path for `YYYY-MM-DDTHH:MM:SS[.F]Z`, as nearly every timestamp is. Returns false for any other text. */
+/** This fast path takes `YYYY-MM-DDTHH:MM:SS[.F]Z`, as nearly every timestamp is, and returns false for other text. */
 export function storeUsualTimestamp(field: Field, cell: number, start: number, end: number): boolean {
   const isLaidOut =
     field.kind === 'timestamp' &&
@@ -246,7 +246,7 @@ function takeRespelled(field: Field, original: string, problem: string): string 
     : undefined;
 }
 
-/** Whether the text is a date such as 20250523, which as an epoch number would fall in 1970. */
+/** Returns whether the text is a date such as 20250523, which as an epoch number would fall in 1970. */
 function isBasicDate({ kind, format }: Field, start: number, end: number): boolean {
   return (
     end - start === 8 &&

@@ -1,4 +1,4 @@
-// What every format of change events is read into, and what its reader knows of the table.
+// Every format of change events is read into Changes. A Mirror tells the format's reader about the table.
 import { parsePath } from '../../../crds/json-path.ts';
 import type { ChangesSpec } from '../../../crds/changes.ts';
 import { isAssigned, type RowsSpec } from '../../../crds/rows.ts';
@@ -12,21 +12,21 @@ import type { Member } from './parts.ts';
 export const CHANGE_TYPE = '_CHANGE_TYPE';
 export const CHANGE_SEQUENCE = '_CHANGE_SEQUENCE_NUMBER';
 
-const REMEMBERED_NAMES = 10_000;
+const CACHED_NAMES = 10_000;
 const LONGEST_NAME = 300;
 const CONTROL = /\p{Cc}/gu;
 
-/** The settings as they hold for one table. `key` names its primary key. */
+/** These settings hold for one table, and `key` names its primary key. */
 export interface MirrorSpec extends ChangesSpec {
   readonly key: string[];
 }
 
-/** One document of a message, without Kafka Connect's envelope. A zero byte follows it. */
+/** An event is one document of a message, without Kafka Connect's envelope. A zero byte follows it. */
 export interface Event extends Span {
   readonly schema?: Span | undefined;
 }
 
-/** A place in the source's log. `values` are compared from the first, and `widths` has the hex digits of each. */
+/** A position in the source's log is compared by `values`, from the first. `widths` has the hex digits of each. */
 export interface Position {
   readonly values: number[];
   readonly widths: readonly number[];
@@ -34,7 +34,7 @@ export interface Position {
 
 export interface Change {
   readonly row: readonly Member[];
-  /** The object in the event that is the row, if any. `row` then need not list members that keep their values. */
+  /** This is the object in the event that is the row, if any. `row` then need not list unchanged members. */
   readonly whole?: Span | undefined;
   readonly isDelete: boolean;
   readonly position?: Position | undefined;
@@ -46,10 +46,9 @@ export interface Change {
 /** Gives an event's changes in the order in which they apply. Throws a Refusal, a Malformed or a Full. */
 export type ChangeFormat = (event: Event) => Change[];
 
-/** What becomes of a member of a changed row. */
 export interface MemberUse {
   readonly field: Field | undefined;
-  /** The column of the primary key that the member fills. */
+  /** The member fills this column of the primary key. */
   readonly key: string | undefined;
   /** This is false if the member is dropped or ignored, so that its value need not be understood. */
   readonly isStored: boolean;
@@ -101,7 +100,7 @@ export class Mirror {
     let use = this.uses.get(name);
     if (use) return use;
     use = this.findUse(name);
-    if (this.uses.size < REMEMBERED_NAMES && name.length <= LONGEST_NAME) this.uses.set(name, use);
+    if (this.uses.size < CACHED_NAMES && name.length <= LONGEST_NAME) this.uses.set(name, use);
     return use;
   }
 

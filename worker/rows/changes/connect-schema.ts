@@ -1,4 +1,4 @@
-// The schema that Kafka Connect's envelope gives a changed row, and the column types that it stands for.
+// This module reads the schema in Kafka Connect's envelope, and gives the column types that it stands for.
 import { z } from 'zod';
 import type { Span } from '../cells/field.ts';
 import { malformed } from '../cells/refusal.ts';
@@ -7,7 +7,7 @@ import { sourceOf } from '../scan/json.ts';
 
 export interface ConnectType {
   readonly type: string;
-  /** The logical type without its package, such as MicroTimestamp. Connect's own times mean what Debezium's do. */
+  /** This is the logical type without its package, such as MicroTimestamp. Connect's times mean what Debezium's do. */
   readonly name?: string | undefined;
   readonly field?: string | undefined;
   readonly optional?: boolean | undefined;

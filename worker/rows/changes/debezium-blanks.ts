@@ -24,7 +24,7 @@ export function isKeyOnly(old: readonly Member[], mirror: Mirror, schema: RowSch
   return others.length > 0 && others.every((member) => mayBeFiller(member, schema));
 }
 
-/** Whether the old row looks as it would if the sink's key had a column that is not in the replica identity. */
+/** Returns whether the old row looks as it would if the sink's key had a column that is not in the replica identity. */
 export function hasFillerKey(old: readonly Member[], mirror: Mirror, schema: RowSchema | undefined): boolean {
   const key = mirror.keyOf(old);
   // A null names no row at all, which is refused later.

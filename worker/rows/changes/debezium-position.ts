@@ -1,4 +1,4 @@
-// Where a Debezium event lies in its database's log.
+// This module finds the position of a Debezium event in its database's log.
 import type { ChangesSpec } from '../../../crds/changes.ts';
 import { strictTime } from '../../../crds/fields.ts';
 import { ASCII } from '../../runtime/ascii.ts';
@@ -79,7 +79,7 @@ function isSourceKey(at: number): boolean {
   return view.getInt32(at, true) === SOURCE_KEY_HEAD && hasBytes(at, at + SOURCE_KEY.length, SOURCE_KEY);
 }
 
-/** The distance of the key `source` from the end of the last event. The next event often has the same. */
+/** The key `source` lay this far from the end of the last event. In the next event it often does too. */
 let lastDistance = 0;
 
 /**

@@ -1,4 +1,4 @@
-// Debezium's values as JSON that the scanner stores exactly. Each function gives undefined if no change is needed.
+// Each function here turns a Debezium value into JSON that is stored exactly, or gives undefined for no change.
 import type { ChangesSpec } from '../../../crds/changes.ts';
 import { ASCII } from '../../runtime/ascii.ts';
 import type { Field, Span } from '../cells/field.ts';
@@ -41,7 +41,7 @@ const PLACEHOLDER_POINT =
 const PLACEHOLDER_INITIALS = [...Buffer.from('_X{')];
 const LONGEST_PLACEHOLDER = 600;
 
-/** Whether the value stands for one that PostgreSQL keeps out of line (TOAST), and so left out of the change. */
+/** Returns whether the value stands for one that PostgreSQL keeps out of line (TOAST) and so left out. */
 export function isPlaceholder({ start, end }: Span): boolean {
   if (end - start <= UNAVAILABLE.length || end - start > LONGEST_PLACEHOLDER) return false;
   if (view.getUint8(start) === QUOTE && !PLACEHOLDER_INITIALS.includes(view.getUint8(start + 1)))

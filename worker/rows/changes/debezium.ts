@@ -1,4 +1,4 @@
-// Debezium's change events.
+// This module reads Debezium's change events.
 import type { Span } from '../cells/field.ts';
 import { malformed, Refusal } from '../cells/refusal.ts';
 import { isNull, textOf } from '../scan/json.ts';
@@ -17,7 +17,7 @@ import { isPlaceholder, typedValue, untypedValue } from './debezium-values.ts';
 import { byName, cachedByBytes, membersOf } from './members.ts';
 import { type Member, Parts } from './parts.ts';
 
-const REMEMBERED_SCHEMAS = 8;
+const CACHED_SCHEMAS = 8;
 const TABLE = new Parts({ source: { schema: 'value', table: 'value' } });
 /** A schema change and a transaction's boundary have these keys. */
 const CONTROL_EVENT_KEYS = [
@@ -38,7 +38,7 @@ const TRUNCATE = new Refusal(
   'The source table was truncated, and BigQuery takes no such change, so the old rows are still in this table. Suspend the sink, drop the table and create it again, and replay from the message after this one.',
 );
 
-/** Whether the event is one of those that Debezium sends beside the changes of rows, such as a heartbeat. */
+/** Returns whether Debezium sends the event beside the changes of rows, as it does a heartbeat. */
 export function isControlEvent(event: Span, { op } = readEvent(event)): boolean {
   if (op !== undefined) return op === 'm';
   const keys = byName(membersOf(event));
@@ -55,7 +55,7 @@ function fullRows(event: Event): string {
 export function debezium(mirror: Mirror): ChangeFormat {
   const { settings } = mirror;
   const positionOf = positionReader(settings);
-  const schemaOf = cachedByBytes(REMEMBERED_SCHEMAS, readRowSchema);
+  const schemaOf = cachedByBytes(CACHED_SCHEMAS, readRowSchema);
 
   function converted(row: readonly Member[], schema: RowSchema | undefined): readonly Member[] {
     for (const member of row) {

@@ -1,4 +1,4 @@
-// The events of a decoded message. This step knows no table, so routing shares it.
+// This module lists the events of a decoded message. It knows no table, so routing shares it.
 import type { ChangesSpec } from '../../../crds/changes.ts';
 import type { RowsSpec } from '../../../crds/rows.ts';
 import type { Span } from '../cells/field.ts';
@@ -55,7 +55,7 @@ export class Events {
     return events;
   }
 
-  /** Whether the message changes any row. Throws what `of` throws. */
+  /** Returns whether the message changes any row. Throws what `of` throws. */
   selects(start: number, end: number): boolean {
     return this.of(start, end).some((event) => !this.isDebezium || !isControlEvent(event));
   }

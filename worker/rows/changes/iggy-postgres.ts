@@ -1,4 +1,4 @@
-// The records of Iggy's Postgres source in CDC mode, whose values are PostgreSQL's own text.
+// This module reads the records of Iggy's Postgres source in CDC mode, whose values are PostgreSQL's own text.
 import type { Field, Span } from '../cells/field.ts';
 import { malformed, Refusal } from '../cells/refusal.ts';
 import { isNull, textOf, typeAt } from '../scan/json.ts';

@@ -1,4 +1,4 @@
-// A changed row as a list of its members, which stay where they are in the message until the row is put together.
+// A changed row is a list of members, which stay where they are in the message until the row is put together.
 import { ASCII } from '../../runtime/ascii.ts';
 import type { Span } from '../cells/field.ts';
 import { enclose, writeComma } from '../cells/json-text.ts';

@@ -1,5 +1,5 @@
-// Follows each partition in order, for the two ways in which a later change could get a lower sequence number and so be
-// ignored by BigQuery: Iggy's clock steps back, or Debezium's position does. What it learns goes into the checkpoints.
+// An OrderWatch follows each partition for the two ways in which a later change could get a lower sequence number and
+// so be ignored by BigQuery: Iggy's clock steps back, or Debezium's position does. Checkpoints keep its state.
 import type { ChangesSpec } from '../../../crds/changes.ts';
 import type { RowsSpec } from '../../../crds/rows.ts';
 import type { IggyClient } from '../../iggy/client.ts';

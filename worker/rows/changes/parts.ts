@@ -1,4 +1,4 @@
-// Finds the parts of an event in one walk, which also checks its syntax. Keys are known by their bytes, as in the scanner.
+// Parts finds the parts of an event and checks its syntax in one walk. It allocates less than a Finder does.
 import { ASCII } from '../../runtime/ascii.ts';
 import { Field, type FieldSpec, flattened, type Span } from '../cells/field.ts';
 import { memory } from '../cells/memory.ts';
@@ -9,14 +9,14 @@ import { type Key, Keys } from '../scan/keys.ts';
 const { view, bytes } = memory;
 
 const { OPEN_OBJECT, CLOSE_OBJECT } = ASCII;
-const REMEMBERED_OBJECTS = 32;
-const REMEMBERED_OBJECT_BYTES = 128 * 1024;
+const CACHED_OBJECTS = 32;
+const CACHED_OBJECT_BYTES = 128 * 1024;
 
-/** A key and its value in a row. The span covers only the value. */
+/** A member is a key and its value in a row. The span covers only the value. */
 export interface Member extends Span {
   readonly name: string;
   readonly keyStart: number;
-  /** The JSON that is stored in place of the value. */
+  /** This JSON is stored in place of the value. */
   json: string | undefined;
 }
 
@@ -43,8 +43,8 @@ function skipRepeated(start: number): number {
   for (const text of checkedObjects)
     if (text.compare(bytes, start, start + text.length) === 0) return start + text.length;
   const end = skipAny(start, 1);
-  if (end - start <= REMEMBERED_OBJECT_BYTES) checkedObjects.unshift(Buffer.from(bytes.subarray(start, end)));
-  checkedObjects.splice(REMEMBERED_OBJECTS);
+  if (end - start <= CACHED_OBJECT_BYTES) checkedObjects.unshift(Buffer.from(bytes.subarray(start, end)));
+  checkedObjects.splice(CACHED_OBJECTS);
   return end;
 }
 

@@ -1,4 +1,4 @@
-// PostgreSQL's own text, as Iggy's source passes it on, as JSON that the scanner stores exactly.
+// This module turns PostgreSQL's own text, as Iggy's source passes it on, into JSON that is stored exactly.
 import type { Field, Span } from '../cells/field.ts';
 import { DAY } from '../cells/instants.ts';
 import { Refusal } from '../cells/refusal.ts';
@@ -8,7 +8,7 @@ import { interval } from './debezium-values.ts';
 /** A double keeps this many decimal digits. */
 const EXACT_DIGITS = 15;
 const ARRAY_ELEMENT = /(?:"([^"\\]*(?:\\[^][^"\\]*)*)"|([^",{}\\]+))(?:,|}$)/y;
-/** In the default IntervalStyle, such as `1 year 2 mons -3 days +04:05:06.7`. */
+/** This matches the default IntervalStyle, as in `1 year 2 mons -3 days +04:05:06.7`. */
 const INTERVAL =
   /^(?=.)(?:([-+]?\d{1,9}) years? ?)?(?:([-+]?\d\d?) mons? ?)?(?:([-+]?\d{1,10}) days? ?)?(?:([-+]?)(\d{2,10}):(\d\d):(\d\d)(?:\.(\d{1,6}))?)?$/;
 const ZONED_TIME = /^([01]\d|2[0-3]):([0-5]\d)(:\d\d(?:\.\d{1,6})?)([-+])(\d\d)(?::(\d\d))?$/;

@@ -1,4 +1,4 @@
-// The cells that make a scanned row a change: its type, its sequence number, and the mark of a deleted row.
+// This module makes a scanned row a change: it fills its type, its sequence number, and the mark of a deleted row.
 import { parsePath } from '../../../crds/json-path.ts';
 import { BLANK_TEXTS, type Field, foldCase, placeText, setState, State, stateOf } from '../cells/field.ts';
 import { DAY, storeInstant } from '../cells/instants.ts';
@@ -30,9 +30,9 @@ function setBlank(field: Field, record: number): void {
 }
 
 export class ChangeRecords {
-  /** The columns that this class fills, in lower case, each with the reason that a message may not set it. */
+  /** This class fills these columns. Each has its name in lower case, and the reason that a message may not set it. */
   readonly reserved: readonly (readonly [string, string])[];
-  /** The key of a row that gives its version, and so needs no column. */
+  /** This key of a row gives its version, and so needs no column. */
   readonly versionKey: string | undefined;
   private readonly type: Field;
   private readonly sequence: Field;

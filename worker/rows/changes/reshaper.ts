@@ -1,4 +1,4 @@
-// From a message of change events to the JSON of the changed rows, to which rows.drop and rows.columns then apply.
+// A ChangeReshaper turns change events into the JSON of their rows, to which rows.drop and rows.columns apply.
 import { parsePath } from '../../../crds/json-path.ts';
 import { isAssigned, type RowsSpec } from '../../../crds/rows.ts';
 import type { Page } from '../../iggy/page.ts';
@@ -26,7 +26,7 @@ export class ChangeReshaper extends Reshaper {
   private readonly read: ChangeFormat;
   private readonly version: Finder | undefined;
   private readonly isSequenceGiven: boolean;
-  /** Columns of the key that a table which evolves does not have yet. */
+  /** A table that evolves does not have these columns of its key yet. */
   private readonly keysWithoutColumn: readonly string[];
 
   constructor(root: Field, rows: RowsSpec, settings: MirrorSpec) {

@@ -1,5 +1,5 @@
-// The number by which BigQuery orders the changes of one key: 64 hex digits, compared from the left. None depends
-// on when a change is sent, so it has the same number in every retry, replay and redrive.
+// BigQuery orders the changes of one key by a number of 64 hex digits, compared from the left. No digit depends on when
+// a change is sent, so it has the same number in every retry, replay and redrive.
 //
 //   position   the source's own order, or 32 zeros
 //   rank       1 digit, only after a position of Debezium's
@@ -84,7 +84,7 @@ function versionText(value: Span | undefined): string {
   return value && value.end - value.start < LONGEST_VERSION ? textOf(value) : '';
 }
 
-/** Whether the path leads to a number that the producer has made for BigQuery, which is sent as it is. */
+/** Returns whether the path leads to a number that the producer has made for BigQuery, which is sent as it is. */
 export function isGivenSequence(path = '$'): boolean {
   return foldCase(String(parsePath(path).at(-1))) === foldCase(CHANGE_SEQUENCE);
 }

@@ -1,4 +1,4 @@
-// Messages that are whole rows. The keys that BigQuery itself knows mark a delete and give an order.
+// In this format a message is a whole row. The keys that BigQuery itself knows mark a delete and give an order.
 import { foldCase, type Span } from '../cells/field.ts';
 import { memory } from '../cells/memory.ts';
 import { malformed, Refusal } from '../cells/refusal.ts';
@@ -26,7 +26,7 @@ function hasZeroByte(word: number): boolean {
   return ((word - 0x01010101) & ~word & 0x80808080) !== 0;
 }
 
-/** Whether any string begins with an underscore or an escape, as BigQuery's keys must. It tests four bytes at once. */
+/** Returns whether any string begins with an underscore or an escape, as BigQuery's keys must. */
 function mayHaveBigQueryKey({ start, end }: Span): boolean {
   for (let at = start; at < end; at += 4) {
     const quotes = view.getInt32(at, true) ^ 0x22222222;

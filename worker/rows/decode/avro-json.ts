@@ -1,5 +1,5 @@
-// Avro schemas, as avsc reads them, and the JSON form of their datums. A union is its value alone. avsc's own decoder
-// is not used, since it has no bound on what a few bytes may stand for and replaces invalid UTF-8 in silence.
+// This module writes Avro datums as JSON, in which a union is its value alone. avsc only parses the schemas, since its
+// decoder has no bound on what a few bytes may stand for and replaces invalid UTF-8 in silence.
 import avro from 'avsc';
 import { ASCII } from '../../runtime/ascii.ts';
 import { writeInteger } from '../cells/digits.ts';
@@ -15,7 +15,7 @@ const { close, nest, shortFloat, within, writeBytes, writeDouble, writeLiteral, 
 const { COLON, OPEN_ARRAY, OPEN_OBJECT } = ASCII;
 const NULL = new Literal('null');
 
-/** The schema of each type that was written as an object, which may name a logical type. */
+/** This has the schema of each type that was written as an object, which may name a logical type. */
 const annotations = new WeakMap<avro.Type, Annotation>();
 
 export function annotationOf(type: avro.Type): Annotation {

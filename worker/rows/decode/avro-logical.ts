@@ -1,4 +1,4 @@
-// Avro's logical types as JSON that a column of the matching type stores exactly.
+// This module writes Avro's logical types as JSON that a column of the matching type stores exactly.
 import {
   decimalText,
   writeDateTime,

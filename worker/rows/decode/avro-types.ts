@@ -1,4 +1,4 @@
-// The column types that an Avro schema stands for.
+// This module gives the column types that an Avro schema stands for.
 import avro from 'avsc';
 import { type ColumnType, decimalColumn, type KnownType } from '../evolve/columns.ts';
 import { annotationOf } from './avro-json.ts';

@@ -1,4 +1,4 @@
-// Avro's binary encoding, read from SCRATCH. Every function moves `input.at`, and throws an Undecodable.
+// Each function here reads Avro's binary encoding from SCRATCH and moves `input.at`, or throws an Undecodable.
 import { copyIn, memory, REGISTER, SCRATCH, viewOf } from '../cells/memory.ts';
 import { Undecodable } from './binary-format.ts';
 
@@ -44,12 +44,12 @@ export function readInt(): number {
   return value;
 }
 
-/** Bytes or a string, which then ends at `input.at`. */
+/** Takes bytes or a string, which then ends at `input.at`. */
 export function takeSized(): number {
   return take(readLong());
 }
 
-/** The number of items in the next block of an array or a map. A negative one is followed by the block's size. */
+/** Reads the count of items in the next block of an array or a map. A negative one is followed by a size. */
 export function readBlockCount(): number {
   const count = readLong();
   if (count < 0) readLong();

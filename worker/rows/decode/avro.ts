@@ -1,4 +1,4 @@
-// Avro payloads: container files, the single-object encoding and bare datums. Each datum becomes a line of JSON.
+// This module reads Avro's container files, single-object encoding and bare datums. Each datum becomes a JSON line.
 import { isUtf8 } from 'node:buffer';
 import { crc32 } from 'node:zlib';
 import type avro from 'avsc';
@@ -25,7 +25,7 @@ const SYNC_BYTES = 16;
 const EMPTY_FINGERPRINT = 0xc15d213aa4d7a795n;
 const MAX_SCHEMA_BYTES = 256 * 1024;
 const MAX_BLOCKS = 10_000;
-const REMEMBERED_SCHEMA_BYTES = 1024 * 1024;
+const CACHED_SCHEMA_BYTES = 1024 * 1024;
 
 const NO_SCHEMA = new Undecodable(
   'it is no container file, and so needs its schema in rows.avro.configMapRef',
@@ -72,17 +72,17 @@ function loadSchemas(files: ReadonlyMap<string, Buffer>, currentKey: string): Sc
 }
 
 /** Container files mostly repeat a few schemas, and reading one takes as long as a thousand datums. */
-const remembered = { writers: new Map<string, DatumWriter>(), bytes: 0 };
+const schemaCache = { writers: new Map<string, DatumWriter>(), bytes: 0 };
 
 function writerFor(schema: Buffer | undefined): DatumWriter {
   if (!schema || schema.length > MAX_SCHEMA_BYTES)
     throw new Undecodable(`its schema is missing, or is past the limit of ${MAX_SCHEMA_BYTES} bytes`);
   const text = schema.toString();
-  const { writers } = remembered;
+  const { writers } = schemaCache;
   if (writers.has(text)) return writers.get(text)!;
-  if ((remembered.bytes += text.length + 4096) > REMEMBERED_SCHEMA_BYTES) {
+  if ((schemaCache.bytes += text.length + 4096) > CACHED_SCHEMA_BYTES) {
     writers.clear();
-    remembered.bytes = text.length;
+    schemaCache.bytes = text.length;
   }
   try {
     return writers.set(text, datumWriter(parseSchema(text, false))).get(text)!;

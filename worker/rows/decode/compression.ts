@@ -1,4 +1,4 @@
-// Unpacks compressed bytes, and stops as soon as they pass a limit.
+// This module unpacks compressed bytes, and stops as soon as they pass a limit.
 import zlib from 'node:zlib';
 import { Fault } from '../../runtime/fault.ts';
 import type { Rejection } from '../../state/rejection.ts';

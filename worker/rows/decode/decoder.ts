@@ -1,4 +1,4 @@
-// The first step for every message: its payload goes into INPUT, as JSON if it has another format.
+// A decoder puts a message's payload into INPUT, as JSON if it has another format.
 import { isUtf8 } from 'node:buffer';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Fault } from '../../runtime/fault.ts';
@@ -23,7 +23,7 @@ export interface Decoder {
   readonly numberOf?: NumberOf | undefined;
   /** For payloads that carry their types, this gives the type of the documents that were decoded last. */
   readonly knownType?: (() => KnownType | undefined) | undefined;
-  /** The key of each hashed column. They come with the decoder since both are read from mounts, before a pass. */
+  /** Each hashed column has a key here. The keys come with the decoder, since both are read from mounts. */
   readonly hmacKeys?: ReadonlyMap<string, Buffer> | undefined;
 }
 
@@ -69,7 +69,7 @@ export class PageLoader {
 }
 
 /** Returns a decoder that passes each payload through `unwrap` first. */
-export function preceded(decode: Decoder, unwrap: (payload: Buffer) => Buffer | Rejection): Decoder {
+export function withUnwrap(decode: Decoder, unwrap: (payload: Buffer) => Buffer | Rejection): Decoder {
   const load: Decoder = (source, start, end, to) => {
     const inner = unwrap(Buffer.from(source.buffer, source.byteOffset + start, end - start));
     if (!Buffer.isBuffer(inner)) return inner;
@@ -109,7 +109,7 @@ export function decoderSource(rows: RowsSpec, mounts: Mounts): () => Promise<Dec
   return async () => {
     const format = await (await source)();
     const decode = compression
-      ? preceded(format, (payload) => unpack(compression, payload, MAX_MESSAGE_BYTES))
+      ? withUnwrap(format, (payload) => unpack(compression, payload, MAX_MESSAGE_BYTES))
       : format;
     const hmacKeys = await readHmacKeys(rows, mounts);
     if (hmacKeys.size === 0) return decode;

@@ -1,5 +1,5 @@
-// The JSON form of a Protobuf message, as the ProtoJSON specification gives it, with its options to keep zero values
-// and the names of the .proto file. A field that the type lacks becomes a key, so that rows.unknownFields decides.
+// This module writes a Protobuf message as ProtoJSON, with the options to keep zero values and the names of the .proto
+// file. A field that the type lacks becomes a key, so that rows.unknownFields decides.
 import { isUtf8 } from 'node:buffer';
 import type protobuf from 'protobufjs';
 import { ASCII } from '../../runtime/ascii.ts';

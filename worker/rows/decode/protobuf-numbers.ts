@@ -1,4 +1,4 @@
-// The numbers behind the text in a Protobuf message's JSON form, for the columns that want them.
+// This module finds the number behind an enum's name or a duration's text, for a column that wants a number.
 import protobuf from 'protobufjs';
 import type { NumberOf } from '../scan/strings.ts';
 import { keyOf } from './protobuf-plan.ts';

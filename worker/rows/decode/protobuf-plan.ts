@@ -1,4 +1,4 @@
-// A Protobuf type, worked out once into what writing its JSON form needs.
+// A plan holds what the JSON writer needs to know of a Protobuf type, and is worked out once.
 import protobuf from 'protobufjs';
 import { Literal } from '../cells/json-text.ts';
 import { state } from './protobuf-wire.ts';
@@ -11,25 +11,25 @@ const SPECIAL =
 const WIRE_TYPES: Readonly<Record<string, number>> = protobuf.types.basic;
 
 export interface FieldPlan {
-  /** The offset of the field's list of occurrences among the lists of its message. */
+  /** This is the offset of the field's list of occurrences among the lists of its message. */
   readonly list: number;
-  /** The field's name as JSON, between a comma and a colon. */
+  /** The key is the field's name as JSON, between a comma and a colon. */
   readonly key: Literal;
   /** This is a scalar type's name, `null` for NullValue, or `named` for any other enum or a message. */
   readonly type: string;
   readonly wireType: number;
   readonly shape: 'single' | 'repeated' | 'map';
-  /** The type of a message field, or of a map's entries. */
+  /** This is the type of a message field, or of a map's entries. */
   readonly message: MessagePlan | undefined;
   readonly enumNames: ReadonlyMap<number, Literal> | undefined;
-  /** Whether the JSON leaves the field out, and does not give it as zero, where the payload lacks it. */
+  /** Where the payload lacks a field with presence, the JSON leaves it out and does not give it as zero. */
   readonly hasPresence: boolean;
-  /** The lists of the other members of the field's oneof. */
+  /** These are the lists of the other members of the field's oneof. */
   readonly oneofSiblings: readonly number[];
 }
 
 export interface MessagePlan {
-  /** The name of a well-known type that has a JSON form of its own. */
+  /** This names a well-known type that has a JSON form of its own. */
   readonly special: string | undefined;
   readonly fields: FieldPlan[];
   readonly byNumber: (FieldPlan | undefined)[];

@@ -1,4 +1,4 @@
-// The JSON forms of Protobuf's scalars. Each `write` function writes at `to` and returns the end.
+// Each `write` function here writes a Protobuf scalar as JSON at `to`, and returns the end.
 import { writeInteger } from '../cells/digits.ts';
 import { FALSE, quote, TRUE } from '../cells/json-text.ts';
 import { memory, REGISTER } from '../cells/memory.ts';

@@ -1,4 +1,4 @@
-// The column types that a Protobuf type stands for.
+// This module gives the column types that a Protobuf type stands for.
 import protobuf from 'protobufjs';
 import type { ColumnType, KnownType } from '../evolve/columns.ts';
 import { keyOf, planMessage } from './protobuf-plan.ts';

@@ -1,12 +1,12 @@
-// Protobuf's wire format, read in SCRATCH. protobufjs's own decoder would drop unknown fields and replace bad UTF-8,
-// both in silence, and would build an object for every message.
+// This module reads Protobuf's wire format in SCRATCH. protobufjs's own decoder would drop unknown fields and replace
+// bad UTF-8, both in silence, and would build an object for every message.
 import { Full, memory, REGISTER } from '../cells/memory.ts';
 import { checkDepth, Undecodable } from './binary-format.ts';
 
 const { view } = memory;
 
 const WIRE = { varint: 0, fixed64: 1, delimited: 2, group: 3, endGroup: 4, fixed32: 5 } as const;
-/** The size of a fixed-width value, by its wire type. */
+/** This has the size of a fixed-width value, by its wire type. */
 const FIXED_BYTES = Int32Array.of(0, 8, 0, 0, 0, 4);
 const LONGEST_VARINT = 10;
 const MAX_ENTRIES = 1_000_000;
@@ -30,7 +30,7 @@ export function readVarint(at: number, end: number): number {
   throw DAMAGED;
 }
 
-/** The field last read. For a length-delimited one or a group, `start` and `end` are those of its contents. */
+/** This is the field last read. For a length-delimited one or a group, `start` and `end` enclose its contents. */
 const wireField = { number: 0, wireType: 0, start: 0, end: 0 };
 
 /** Reads a tag or a length, which must fit 32 bits and mostly is one byte. Its end goes to `wireField.start`. */
@@ -71,9 +71,9 @@ function readGroup(number: number, start: number, limit: number, depth: number):
 }
 
 /**
- * Where fields appear, for the messages that are open. An entry is four numbers, and is known by the index of its
- * first. An occurrence has a start, an end, a wire type and the next occurrence; a list has its first and its last.
- * Entry 0 is none.
+ * The entries say where the fields of the open messages appear. An entry is four numbers, and is known by the index of
+ * its first. An occurrence has a start, an end, a wire type and the next occurrence; a list has its first and its
+ * last. Entry 0 is none.
  */
 const entries = new Int32Array(4 * (MAX_ENTRIES + 1));
 const [START, END, WIRE_TYPE, NEXT] = [0, 1, 2, 3];

@@ -1,4 +1,4 @@
-// Protobuf payloads: loads a message type from the keys of a ConfigMap.
+// This module loads a Protobuf message type from the keys of a ConfigMap.
 import { createRequire } from 'node:module';
 import { posix } from 'node:path';
 import protobuf from 'protobufjs';

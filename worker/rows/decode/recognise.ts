@@ -1,4 +1,4 @@
-// Payloads that are rejected only because the sink was not told what they are.
+// This module recognises payloads that are rejected only because the sink was not told their format.
 import type { RowsSpec } from '../../../crds/rows.ts';
 import type { Rejection } from '../../state/rejection.ts';
 

@@ -1,4 +1,4 @@
-// What is said about the columns that a table gains from its messages. Types have BigQuery's names, for every store.
+// These types describe the columns that a table gains from its messages. Every store uses BigQuery's type names.
 import { parsePath } from '../../../crds/json-path.ts';
 import { collects, type RowsSpec } from '../../../crds/rows.ts';
 
@@ -15,7 +15,7 @@ export interface NewColumn {
   readonly fields?: readonly NewColumn[];
 }
 
-/** What a message's own schema says of one of its values, or of the elements if that is an array. */
+/** A known type is what a message's own schema says of a value, or of its elements if it is an array. */
 export interface KnownType {
   readonly type: ColumnType;
   /** Gives the type of a STRUCT's member. Where that is undefined, the values decide. */

@@ -1,4 +1,4 @@
-// What has been seen under one key, and the column that it calls for. The order of the messages plays no part.
+// An ObservedKey gathers the values of one key and chooses their column. The order of the messages plays no part.
 import { foldCase } from '../cells/field.ts';
 import { snakeCase } from '../scan/names.ts';
 import type { ColumnType, NewColumn } from './columns.ts';
@@ -14,25 +14,25 @@ const DATA_KEY = /^-?\d+(?:_\d+)*$|\d{4}|^[\da-f]{8}[-_][\da-f]{4}[-_]|^[\da-f]{
 
 export interface TypeRules {
   readonly maxDepth: number;
-  /** The types that settings ask for, by the column's dotted name in lower case. */
+  /** Settings ask for these types, by the column's dotted name in lower case. */
   readonly asked: ReadonlyMap<string, ColumnType>;
 }
 
 export class ObservedKey {
   name: string;
-  /** The key's earliest place among the keys of an object. */
+  /** This is the key's earliest place among the keys of an object. */
   position = Infinity;
-  /** Whether the key is a STRUCT that the table already has. */
+  /** This is true if the key is a STRUCT that the table already has. */
   exists = false;
   readonly scalars = new Set<ScalarType>();
-  /** What the messages' own schemas say. */
+  /** The messages' own schemas give the key these types. */
   readonly known = new Set<ColumnType | undefined>();
   /** Once the value has been an object, this has its keys by their column names in lower case. */
   members: Map<string, ObservedKey> | undefined;
   hasKeyWithoutName = false;
   /** Once the value has been an array, this describes its elements. */
   elements: ObservedKey | undefined;
-  /** Whether an element was null or an array, which a REPEATED column cannot hold. */
+  /** This is true if an element was null or an array, which a REPEATED column cannot hold. */
   isIrregular = false;
 
   constructor(name: string) {

@@ -1,4 +1,4 @@
-// Gathers the values that have no column, from any number of rows, and says which columns they need.
+// A Sample gathers the values that have no column, from any number of rows, and says which columns they need.
 import type { ColumnSpec, RowsSpec } from '../../../crds/rows.ts';
 import type { EvolveSpec } from '../../../crds/table-schema.ts';
 import { type Field, foldCase, type Span } from '../cells/field.ts';
@@ -12,10 +12,9 @@ import { scalarType, skipEmpty } from './values.ts';
 /** This bounds a sample's memory. Further keys are found when the messages are encoded again. */
 const MAX_SEEN_KEYS = 20_000;
 
-/** Where a value lies. */
 interface Place {
   readonly seen: ObservedKey;
-  /** The table's field for the value, if it has one. */
+  /** This is the table's field for the value, if it has one. */
   readonly field: Field | undefined;
   readonly known: KnownType | undefined;
   readonly depth: number;

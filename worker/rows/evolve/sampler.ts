@@ -1,4 +1,4 @@
-// Takes a second, slow look at the messages in which the scanner met keys without a column.
+// A Sampler takes a second, slow look at the messages in which the scanner met keys without a column.
 import { isAssigned } from '../../../crds/rows.ts';
 import type { EvolveSpec } from '../../../crds/table-schema.ts';
 import type { Page } from '../../iggy/page.ts';

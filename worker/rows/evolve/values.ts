@@ -1,4 +1,4 @@
-// What one JSON value says about the type of its column.
+// This module works out what one JSON value says about the type of its column.
 import type { RowsSpec } from '../../../crds/rows.ts';
 import { ASCII } from '../../runtime/ascii.ts';
 import type { DecimalType } from '../cells/field.ts';
@@ -17,7 +17,7 @@ import {
 
 const { view } = memory;
 
-/** The narrowest type that holds a scalar exactly. */
+/** A scalar gets the narrowest of these types that holds it exactly. */
 export type ScalarType =
   'INT64' | 'NUMERIC' | 'FLOAT64' | 'BOOL' | 'DATE' | 'DATETIME' | 'TIMESTAMP' | 'STRING';
 

@@ -1,4 +1,4 @@
-// One entry of rows.where.
+// This module tests one entry of rows.where.
 import type { RowsSpec } from '../../../crds/rows.ts';
 import type { Span } from '../cells/field.ts';
 import { hasBytes } from '../cells/memory.ts';

@@ -1,4 +1,4 @@
-// The JSON documents of a decoded message: one, or one on each line.
+// A decoded message is one JSON document, or has one on each line.
 import type { RowsSpec } from '../../../crds/rows.ts';
 import { ASCII } from '../../runtime/ascii.ts';
 import type { Span } from '../cells/field.ts';

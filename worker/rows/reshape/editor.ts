@@ -1,5 +1,5 @@
-// Copies a value without what is dropped, and with hashes in place of what is hashed. Only the copy is scanned, so
-// nothing that follows can store or mention the originals.
+// An Editor copies a value without what is dropped, and with hashes in place of what is hashed. Only the copy is
+// scanned, so nothing that follows can store or mention the originals.
 import { createHmac } from 'node:crypto';
 import { ASCII } from '../../runtime/ascii.ts';
 import { keepScratch, type Span } from '../cells/field.ts';
@@ -31,7 +31,7 @@ function looksLikeJson(text: string): boolean {
 }
 
 export class Editor {
-  /** The HMAC key of each hashed column, by the column's name. */
+  /** This has the HMAC key of each hashed column, by the column's name. */
   keys: ReadonlyMap<string, Buffer> | undefined;
   private to = SCRATCH;
   private reads: number[] = [];
@@ -78,7 +78,6 @@ export class Editor {
     return end;
   }
 
-  /** In ASCII, each closing bracket comes two after its opening one. */
   private container(at: number, node: PathNode, bracket: number): number {
     const length = bracket === OPEN_ARRAY && node.countsFromEnd ? countElements(at) : Infinity;
     const first = this.to;

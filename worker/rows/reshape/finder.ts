@@ -1,4 +1,4 @@
-// Finds the values of many paths in one walk through a document, and checks its syntax on the way.
+// A Finder finds the values of many paths in one walk through a document, and checks its syntax on the way.
 import { ASCII } from '../../runtime/ascii.ts';
 import type { Span } from '../cells/field.ts';
 import { Full, memory } from '../cells/memory.ts';
@@ -24,7 +24,7 @@ export interface Match extends Span {
 export interface Found {
   /** Each path has its values here in the document's order, or undefined if it has none. */
   readonly matches: (Match[] | undefined)[];
-  /** The start and the end of each outermost value that a `read` path finds, in rising order. */
+  /** This has the start and the end of each outermost value that a `read` path finds, in rising order. */
   reads: number[];
 }
 

@@ -1,4 +1,4 @@
-// Many paths as one tree, so that a single walk through a document serves them all. A node stands for the paths that
+// Many paths form one tree, so that a single walk through a document serves them all. A node stands for the paths that
 // lead through one value. Nodes are made when a message first reaches them.
 import { type Step, WILDCARD } from '../../../crds/json-path.ts';
 import { Keys } from '../scan/keys.ts';
@@ -14,7 +14,6 @@ export interface Path {
   readonly column?: string;
 }
 
-/** A path, and how many of its steps have been taken. */
 interface Progress {
   readonly id: number;
   readonly path: Path;
@@ -28,7 +27,7 @@ let nodeCount = 0;
 
 export class PathNode {
   readonly hashSeed = nodeCount++;
-  /** The positions, among all paths, of the searches that end here. */
+  /** The searches that end here have these positions among all paths. */
   readonly found: readonly number[];
   readonly findsBelow: boolean;
   readonly editsBelow: boolean;
@@ -39,9 +38,9 @@ export class PathNode {
   readonly isInDropped: boolean;
   readonly isRead: boolean;
   readonly hashedAs: string | undefined;
-  /** Whether the value is read, and the value around it is not. */
+  /** This is true if the value is read, and the value around it is not. */
   readonly beginsRead: boolean;
-  /** Whether `element` needs the array's length. */
+  /** This is true if `element` needs the array's length. */
   readonly countsFromEnd: boolean;
   private readonly open: readonly Progress[];
   private readonly indexes: ReadonlySet<number>;

@@ -1,4 +1,4 @@
-// From a decoded message to the JSON of its rows, as rows.lines, where, root, drop and columns say. It knows no table.
+// A Reshaper turns a decoded message into the JSON of its rows, as the `rows` settings say. It knows no table.
 import { parsePath, type Step, WILDCARD } from '../../../crds/json-path.ts';
 import { type ColumnSpec, isAssigned, type RowsSpec } from '../../../crds/rows.ts';
 import { headersJson, headerTextFinder } from '../../iggy/header-json.ts';
@@ -25,11 +25,10 @@ export const TOO_MANY_ROWS = new Full(`The message has more than the limit of ${
 const NONE: readonly never[] = [];
 const NOTHING_FOUND: Found = { matches: [], reads: [] };
 
-/** The JSON text of one row. */
 export interface RowText extends Span {
-  /** The row's own copy of the JSON value for each of the spec's assigned columns. */
+  /** This has the row's own copy of the JSON value for each of the spec's assigned columns. */
   readonly values: readonly (Span | undefined)[];
-  /** The start and the end of each part that a `from` reads, in rising order. */
+  /** This has the start and the end of each part that a `from` reads, in rising order. */
   readonly reads: readonly number[];
   /** This is set for a database change. `known` is what the event's own schema says of the row. */
   readonly change?: {
@@ -39,7 +38,7 @@ export interface RowText extends Span {
   };
 }
 
-/** A path of the spec, and its position among the finder's. */
+/** A search is a path of the spec, and `id` is its position among the finder's paths. */
 interface Search {
   readonly id: number;
   readonly text: string;
@@ -106,7 +105,7 @@ function hidingPaths(rows: RowsSpec): Path[] {
 
 export class Reshaper {
   readonly editor = new Editor();
-  /** Whether the reshaper follows paths, and so checks each document's syntax. */
+  /** This is true if the reshaper follows paths, and so checks each document's syntax. */
   readonly readsJson: boolean;
   private readonly rows: RowsSpec;
   private readonly paths: Path[] = [];
@@ -162,7 +161,7 @@ export class Reshaper {
     return rows;
   }
 
-  /** Whether rows.where passes any of the message's documents. Throws what `rowsOf` throws. */
+  /** Returns whether rows.where passes any of the message's documents. Throws what `rowsOf` throws. */
   selects(start: number, end: number): boolean {
     for (const each of documentsOf(this.rows, start, end)) {
       if (!this.finder || this.passes(this.finder.find(each.start, each.end))) return true;

@@ -1,4 +1,4 @@
-// Reads the field that chooses a message's table, before any table's scanner sees the message.
+// This module reads the field that chooses a message's table, before any table's scanner sees the message.
 import { isUtf8 } from 'node:buffer';
 import { isPath, parsePath } from '../../../crds/json-path.ts';
 import { foldCase, type Span } from '../cells/field.ts';

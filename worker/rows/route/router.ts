@@ -1,4 +1,4 @@
-// Chooses a message's table. What a message says is only ever looked up among the routes of the spec.
+// A Router chooses a message's table. What a message says is only ever looked up among the routes of the spec.
 import { isDeepStrictEqual } from 'node:util';
 import { isPath, parsePath } from '../../../crds/json-path.ts';
 import type { RejectedMessage, Slice } from '../../engine/destination.ts';
@@ -15,20 +15,20 @@ import { documentsOf } from '../reshape/documents.ts';
 import { Reshaper, reshapes } from '../reshape/reshaper.ts';
 import { routeField } from './route-field.ts';
 
-export interface Chooser {
+export interface RoutingKey {
   readonly by?: 'topic' | 'header' | 'field' | undefined;
   readonly key?: string | undefined;
 }
 
-export interface Routing<Target> extends Chooser {
+export interface Routing<Target> extends RoutingKey {
   readonly routes?: ReadonlyMap<string, Target> | undefined;
   /** The messages that match no route go here. Without `by`, all do. */
   readonly fallback: Target | undefined;
-  /** The name of a table that the sink has another use for. */
+  /** The sink has another use for the table of this name. */
   readonly reserved?: string | undefined;
 }
 
-/** One table, or a table for each topic. */
+/** A place is one table, or gives a table for each topic. */
 export type Place<Table> = Table | ((topic: string) => Table);
 
 export function tableAt<Table>(place: Place<Table>, topic: string): Table {
@@ -36,7 +36,7 @@ export function tableAt<Table>(place: Place<Table>, topic: string): Table {
 }
 
 /** Returns the key of a row that chooses its table, and so needs no column. */
-export function routingKeyOf({ by, key }: Chooser, { root = '$' }: RowsSpec): string | undefined {
+export function routingKeyOf({ by, key }: RoutingKey, { root = '$' }: RowsSpec): string | undefined {
   if (by !== 'field') return undefined;
   const steps = isPath(key!) ? parsePath(key!) : [key];
   const last = steps.pop();
@@ -117,14 +117,14 @@ export class Router<Target> {
   }
 
   private noRoute(value: string | undefined): Rejection {
-    const chooser = `${this.routing.by} ${JSON.stringify(this.routing.key)}`;
+    const source = `${this.routing.by} ${JSON.stringify(this.routing.key)}`;
     return {
       cause: 'noRoute',
       column: null,
       reason:
         value === undefined
-          ? `The message has no ${chooser} to choose a table by`
-          : `The message's ${chooser} matches no route`,
+          ? `The message has no ${source} to choose a table by`
+          : `The message's ${source} matches no route`,
       remedy: 'add a route to spec.bigquery.routing, or set spec.bigquery.table for all other messages',
     };
   }

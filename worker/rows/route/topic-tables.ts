@@ -1,4 +1,4 @@
-// The tables that some topics need, and the topics that can have none.
+// This module finds the tables that some topics need, and the topics that can have none.
 import { Fault } from '../../runtime/fault.ts';
 import { type Place, type Routing, tableAt } from './router.ts';
 

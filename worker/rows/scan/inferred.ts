@@ -1,4 +1,4 @@
-// What the scanner must know of a column whose type nobody declared, so that it loses nothing and rejects nothing.
+// These checks keep a column whose type was inferred from losing a value or rejecting a message.
 import type { Field } from '../cells/field.ts';
 import { memory } from '../cells/memory.ts';
 import { visitMembers } from './json.ts';
@@ -13,7 +13,7 @@ const LONG_TIME = '"00:00:00.000000000"'.length + '2000-01-01T'.length;
 /** The scanner throws this when a struct first has colliding keys. The message must be loaded and scanned again. */
 export const SCAN_AGAIN = Symbol('scan again');
 
-/** Whether the time or the times between `start` and `end` are finer than their column keeps. */
+/** Returns whether a time between `start` and `end` is finer than its column keeps. */
 export function isFinerThanKept(field: Field, cell: number, start: number, end: number): boolean {
   const { kind } = field;
   if (kind !== 'list' && view.getInt32(cell + 12, true) % 1000 !== 0) return true;

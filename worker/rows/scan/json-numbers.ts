@@ -13,7 +13,7 @@ function significantDigits(text: string): string {
   return digits.slice(Math.max(0, digits.search(/[^0]/)), end);
 }
 
-/** Whether the number is a signed 64-bit integer, or is how some double is written. */
+/** Returns whether the number is a signed 64-bit integer, or is how some double is written. */
 export function fitsJson({ signedJson }: Field, start: number, end: number): boolean {
   const text = bytes.toString('latin1', start, end);
   const value = Number(text);
@@ -23,7 +23,7 @@ export function fitsJson({ signedJson }: Field, start: number, end: number): boo
   return isDouble(text, value);
 }
 
-/** Whether the text is how some double is written. */
+/** Returns whether the text is how some double is written. */
 export function isDouble(text: string, value = Number(text)): boolean {
   if (!Number.isFinite(value)) return false;
   const shortest = String(value);

@@ -1,4 +1,4 @@
-// JSON's syntax. Each `skip` function checks what begins at a position, and returns the position after it.
+// Each `skip` function here checks the JSON that begins at a position, and returns the position after it.
 import { ASCII } from '../../runtime/ascii.ts';
 import type { Span } from '../cells/field.ts';
 import { firstMarkedByte, memory, specialBytes } from '../cells/memory.ts';
@@ -22,7 +22,7 @@ const ANY_NUMBER: number[] = [];
 /** Passing this lets NaN and Infinity through and notes them with the long numbers. The caller must empty it first. */
 export const UNUSUAL_NUMBERS: number[] = [];
 
-/** Maps the byte after a backslash to the byte that the escape stands for, or to zero if there is no such escape. */
+/** This maps the byte after a backslash to the byte that the escape stands for, or else to zero. */
 const ESCAPES = new Uint8Array(256);
 for (const letter of '"\\/bfnrt') ESCAPES[letter.charCodeAt(0)] = JSON.parse(`"\\${letter}"`).charCodeAt(0);
 
@@ -175,7 +175,7 @@ export function skipAny(at: number, depth: number): number {
   return skipValue(at, depth, ANY_NUMBER);
 }
 
-/** Whether a value begins as NaN, Infinity or -Infinity does. */
+/** Returns whether a value begins as NaN, Infinity or -Infinity does. */
 export function isNonFinite(at: number): boolean {
   const first = view.getUint8(at);
   return first === 0x4e || first === 0x49 || (first === 0x2d && view.getUint8(at + 1) === 0x49);

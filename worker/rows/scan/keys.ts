@@ -1,5 +1,5 @@
-// Finds what a key names without making a string of it. Each spelling is resolved once and then known by its
-// bytes, and each remembers the key that followed it, which is nearly always the one that follows it next time.
+// This cache finds what a key names without making a string of it. Each spelling is resolved once and then known by its
+// bytes. Each keeps the key that followed it, which nearly always follows it next time too.
 import { ASCII } from '../../runtime/ascii.ts';
 import { skipKey, skipPlain, stringAt } from './json.ts';
 import { memory } from '../cells/memory.ts';
@@ -16,20 +16,20 @@ const IDLE_BYTES = 64 * 1024;
 const MIN_BUCKETS = 256;
 const BEGINNING_BITS = 9;
 
-/** Describes one kind of object: it is a field of a table, or a node of a tree of paths. */
+/** An owner describes one kind of object. It is a field of a table, or a node of a tree of paths. */
 interface KeyOwner {
   /** Owners that differ in this number keep their keys apart in the cache. */
   readonly hashSeed: number;
 }
 
-/** One spelling of a key in one kind of object: the bytes from its opening quote to its colon. */
+/** A Key is one spelling of a key in one kind of object: the bytes from its opening quote to its colon. */
 export class Key<Node extends KeyOwner> {
   readonly length: number;
   readonly name: string;
   readonly owner: Node;
-  /** What the key names in its owner. */
+  /** The key names this child of its owner. */
   readonly child: Node | undefined;
-  /** The key after it, and the first key inside its value, when it was last seen. */
+  /** When the key was last seen, `next` came after it, and `first` came first inside its value. */
   next: Key<Node> = this;
   first: Key<Node> = this;
   sameBucket: Key<Node> | undefined;
@@ -71,12 +71,12 @@ export class Key<Node extends KeyOwner> {
 }
 
 export class Keys<Node extends KeyOwner> {
-  /** Stands before the message as a key stands before its value. */
+  /** This key stands before the message as any other stands before its value. */
   readonly root: Key<Node>;
   private readonly resolve: (owner: Node, name: string) => Node | undefined;
   private readonly expectedKeys: number;
   private readonly buckets: (Key<Node> | undefined)[];
-  /** The last key found with each beginning. Three letters tell most keys apart, with no search for their end. */
+  /** This has the last key found with each beginning. Three letters tell most keys apart, whatever their length. */
   private readonly byBeginning: Key<Node>[];
   private readonly bySource: (Key<Node> | undefined)[] = [];
   private weight = 0;
@@ -89,7 +89,7 @@ export class Keys<Node extends KeyOwner> {
     this.buckets = Array.from({ length: 2 ** Math.ceil(Math.log2(MIN_BUCKETS + 2 * this.expectedKeys)) });
   }
 
-  /** Stands before a value that comes from elsewhere than a key. Each such value has its own `index`. */
+  /** Returns a key to stand before a value that no key of the row gives. Each such value has its own `index`. */
   ofSource(index: number, node: Node, name = ''): Key<Node> {
     return (this.bySource[index] ??= new Key(node, node, name, 0, 0));
   }
@@ -112,11 +112,11 @@ export class Keys<Node extends KeyOwner> {
     for (let key = this.buckets[bucket]; key !== undefined; key = key.sameBucket) {
       if (key.isAt(at, owner)) return key;
     }
-    return this.learn(at, end, owner, bucket);
+    return this.insert(at, end, owner, bucket);
   }
 
-  private learn(at: number, end: number, owner: Node, bucket: number): Key<Node> {
-    this.forgetBeyond(BUSY_BYTES);
+  private insert(at: number, end: number, owner: Node, bucket: number): Key<Node> {
+    this.evictBeyond(BUSY_BYTES);
     const name = stringAt(at);
     const key = new Key(owner, this.resolve(owner, name), name, at, end);
     this.weight += KEY_BYTES + 4 * key.length;
@@ -129,10 +129,10 @@ export class Keys<Node extends KeyOwner> {
 
   /** Call this when a pass ends. */
   trim(): void {
-    this.forgetBeyond(IDLE_BYTES);
+    this.evictBeyond(IDLE_BYTES);
   }
 
-  private forgetBeyond(allowance: number): void {
+  private evictBeyond(allowance: number): void {
     if (this.weight <= allowance + 2 * KEY_BYTES * this.expectedKeys) return;
     this.buckets.fill(undefined);
     this.byBeginning.fill(this.root);

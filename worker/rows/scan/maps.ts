@@ -1,4 +1,4 @@
-// An object as a list of records with a key and a value, which is how a table holds a map.
+// A table holds a map as a list of records with a key and a value. This module turns an object into that list.
 import { ASCII } from '../../runtime/ascii.ts';
 import type { Field, Span } from '../cells/field.ts';
 import { enclose, Literal } from '../cells/json-text.ts';

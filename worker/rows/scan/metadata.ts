@@ -1,4 +1,4 @@
-// The iggy_* columns, with the names and contents that Iggy's own sinks give them.
+// This module fills the iggy_* columns, with the names and contents that Iggy's own sinks give them.
 import type { RowsSpec } from '../../../crds/rows.ts';
 import { maxHeadersJsonBytes, writeHeadersJson } from '../../iggy/header-json.ts';
 import type { Page } from '../../iggy/page.ts';

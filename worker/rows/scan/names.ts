@@ -1,17 +1,17 @@
-// The names under which a key may find its column.
+// This module works out the names under which a key may find its column.
 import type { RowsSpec } from '../../../crds/rows.ts';
 import { type Field, foldCase } from '../cells/field.ts';
 
 export type Naming = Pick<RowsSpec, 'names' | 'protobuf'>;
 
-/** Matches each character that BigQuery's flexible column names may not hold. */
+/** This matches each character that BigQuery's flexible column names may not hold. */
 const NOT_IN_A_NAME = /[^\p{L}\p{N}\p{Pc}\p{Pd}\p{M} &%=+:'<>#|]/gu;
 const BETWEEN_WORDS = /(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|[ -]/gu;
 
 const MAX_NAME_LENGTH = 300;
 const RESERVED_PREFIX =
   /^_(?:TABLE_|FILE_|PARTITION|ROW_TIMESTAMP|_ROOT__|COLIDENTIFIER|CHANGE_(?:TYPE|SEQUENCE_NUMBER|TIMESTAMP))/i;
-/** Matches the key that the Protobuf decoder gives a field which the message type lacks. */
+/** This matches the key that the Protobuf decoder gives a field which the message type lacks. */
 export const PROTOBUF_NUMBER = /^\[\d+]$/;
 
 export function withLegalCharacters(key: string): string {

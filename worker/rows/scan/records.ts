@@ -1,4 +1,4 @@
-// From one message in INPUT to a record of cells for each of its rows, which a store then writes in its own format.
+// A RecordReader turns a message in INPUT into a record of cells for each row, which a store then formats.
 import { isAssigned, type RowsSpec } from '../../../crds/rows.ts';
 import type { Page } from '../../iggy/page.ts';
 import { ASCII } from '../../runtime/ascii.ts';
@@ -23,9 +23,9 @@ export interface RecordOptions {
   /** The root must have the columns that these settings name, with kinds that fit. */
   readonly rows: RowsSpec;
   readonly remedy: Remedy;
-  /** A top-level key that is not unknown, even if it has no field. */
+  /** This top-level key is not unknown, even if it has no field. */
   readonly routingField?: string | undefined;
-  /** Columns that the store computes, which are not among the fields. */
+  /** The store computes these columns, so they are not among the fields. */
   readonly computed: readonly string[];
   readonly evolves: boolean;
   readonly changes?: MirrorSpec | undefined;
@@ -53,7 +53,7 @@ function notAnObject({ root }: RowsSpec, at: number): Refusal {
 export class RecordReader {
   readonly unknown: UnknownFields;
   readonly isRaw: boolean;
-  /** Whether a payload need not be UTF-8. */
+  /** This is true if a payload need not be UTF-8. */
   readonly takesAnyBytes: boolean;
   private readonly root: Field;
   private readonly scanner: Scanner;
@@ -61,7 +61,7 @@ export class RecordReader {
   private readonly reshaper: Reshaper | undefined;
   /** This list is reused for every message that is one row, which saves an allocation. */
   private readonly single = [0];
-  /** The record that was scanned while the message was being reshaped, or 0. */
+  /** This is the record that was scanned while the message was being reshaped, or 0. */
   private early = 0;
   private end = 0;
   private readonly metadata: Metadata | undefined;
@@ -70,7 +70,7 @@ export class RecordReader {
   private readonly extra: Field | undefined;
   /** Under `unknownFields: ignore`, a row must fill one of these. The list is empty if the table only has metadata. */
   private readonly needsOneOf: readonly Field[];
-  /** In a table that evolves, the columns that rows.columns fills and the table does not have yet. */
+  /** In a table that evolves, rows.columns fills these columns, which the table does not have yet. */
   private readonly withoutField: readonly { readonly name: string; readonly source: number }[];
 
   constructor(root: Field, { rows, remedy, routingField, computed, evolves, changes }: RecordOptions) {

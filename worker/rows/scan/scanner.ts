@@ -1,5 +1,5 @@
-// The scanner: one pass over a JSON object's bytes, which fills the cells of a record and builds nothing else.
-// Each method reads the value that begins at `at` into `cell`, and returns the position after it.
+// The scanner makes one pass over a JSON object's bytes, fills the cells of a record, and builds nothing else. Each
+// method reads the value that begins at `at` into `cell`, and returns the position after it.
 import type { RowsSpec } from '../../../crds/rows.ts';
 import { ASCII } from '../../runtime/ascii.ts';
 import { duplicate, type Field, flattened, foldCase, setSpan, type Span, State } from '../cells/field.ts';
@@ -49,11 +49,11 @@ const REPEATED_KEY = 'Two keys name this column. Keys match in any letter case.'
 export interface ScannerOptions {
   readonly unknown: UnknownFields;
   readonly rows: RowsSpec;
-  /** Fields that no key is matched with. */
+  /** No key is matched with these fields. */
   readonly hidden: readonly (Field | undefined)[];
-  /** Top-level names that have no field, and are not unknown. */
+  /** These top-level names have no field, and are not unknown. */
   readonly ignoredKeys: readonly string[];
-  /** Top-level names that a message may not use, each with the reason. */
+  /** A message may not use these top-level names. Each maps to the reason. */
   readonly reserved: ReadonlyMap<string, string>;
 }
 
@@ -67,12 +67,12 @@ function checkMandatory(owner: Field, record: number): void {
     if (view.getInt32(record + field.offset, true) !== SET) throw missingValue(field);
 }
 
-/** Whether a null is JSON's own and not SQL NULL. An array cannot hold SQL NULL, so there it needs no mark. */
+/** Returns whether a null is JSON's own and not SQL NULL. In an array, which has no SQL NULL, it needs no mark. */
 function isJsonNull(field: Field, at: number): boolean {
   return field.parent?.kind === 'list' || view.getUint16(at + 4, true) === JSON_NULL_MARK;
 }
 
-/** Whether the error is about the field's own value. A Malformed may be a bare NaN, or else collecting throws again. */
+/** Returns whether the error is about the field's own value. A Malformed that is no bare NaN is thrown again later. */
 function isCollected(error: unknown, field: Field): boolean {
   if (!(error instanceof InvalidValue)) return error instanceof Malformed && field.isInferred;
   const invalid = error.field.parent?.kind === 'range' ? error.field.parent : error.field;
@@ -90,7 +90,7 @@ export class Scanner {
   /** Strings are unescaped in place. Where values are collected, an untouched copy lies this far from the text. */
   private toOriginal = 0;
   private row: RowText | undefined;
-  /** The positions of values whose column another key takes. */
+  /** Another key takes the column of each value at these positions. */
   private readonly collisions = new Set<number>();
 
   constructor(root: Field, options: ScannerOptions) {

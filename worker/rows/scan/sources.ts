@@ -1,16 +1,16 @@
-// What the scanner needs to know of the values that rows.columns takes from elsewhere.
+// These functions tell the scanner about the values that rows.columns takes from elsewhere.
 import type { Field, Span } from '../cells/field.ts';
 import { firstIndex } from '../reshape/finder.ts';
 import { isContainer, isNull, visitValues } from './json.ts';
 
-/** Whether the field, or a field of the struct, has been given a value that is not null. */
+/** Returns whether the field, or a field of the struct, has been given a value that is not null. */
 export function hasSource(field: Field, values: readonly (Span | undefined)[]): boolean {
   if (field.source < 0) return field.assigned.some((child) => hasSource(child, values));
   const value = values[field.source];
   return value !== undefined && !isNull(value.start);
 }
 
-/** Whether `from` paths read all of the value at `start`. `reads` has the start and the end of each value they read. */
+/** Returns whether `from` paths read all of the value at `start`. `reads` is as in `Found`. */
 export function isRead(reads: readonly number[], start: number): boolean {
   const indexAfter = (address: number): number => firstIndex(reads.length, (at) => reads[at]! > address);
   const next = indexAfter(start);

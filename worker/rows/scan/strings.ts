@@ -1,4 +1,4 @@
-// What else an unescaped string may be, when it is not a value of its field's own kind.
+// These functions read an unescaped string that is not a value of its field's own kind.
 import type { Field, Span } from '../cells/field.ts';
 import { hasBytes, memory } from '../cells/memory.ts';
 import { refuse } from '../cells/refusal.ts';
@@ -24,7 +24,7 @@ export function isNullValue(field: Field, start: number, end: number): boolean {
   return true;
 }
 
-/** Whether the text is the JSON of the struct or the list. The byte after the text is overwritten with zero. */
+/** Returns whether the text is the JSON of the struct or the list. It puts a zero byte after the text. */
 export function holdsJsonText(field: Field, start: number, end: number): boolean {
   if (field.kind !== 'struct' && field.kind !== 'list') return false;
   view.setUint8(end, 0);

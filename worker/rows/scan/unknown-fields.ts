@@ -1,4 +1,4 @@
-// Keys that have no column: which were seen, and what becomes of them.
+// This module notes the keys that have no column, and rejects, ignores or collects them.
 import type { RowsSpec } from '../../../crds/rows.ts';
 import { ASCII } from '../../runtime/ascii.ts';
 import { type Field, keepScratch, type Span } from '../cells/field.ts';
@@ -26,26 +26,26 @@ const MAX_NAME_LENGTH = 300;
 const SUGGESTED = { maxDepth: 5, maxColumns: 50, maxBytes: 64 * 1024 };
 
 export interface UnknownField {
-  /** The path of the struct that lacks it, or '' for the table itself. */
+  /** This is the path of the struct that lacks the field, or '' for the table itself. */
   readonly parent: string;
   readonly name: string;
   readonly type: JsonType | 'integer';
-  /** The column that a table that evolves would give it, if any. */
+  /** A table that evolves would give the field this column, if any. */
   readonly column: NewColumn | undefined;
 }
 
-/** What would give the field a column, in the destination's own language. */
+/** A remedy says what would give the field a column, in the destination's own language. */
 export type Remedy = (field: UnknownField) => string;
 
-/** An object or an array that is open in the collected text. */
+/** A level is an object or an array that is open in the collected text. */
 interface Level {
   readonly field: Field;
-  /** The level's index in its array, if it is an element. */
+  /** This is the level's index in its array, if it is an element. */
   readonly position: number;
   members: number;
 }
 
-/** A state of the collected text, which `rewind` can restore. */
+/** A mark is a state of the collected text, which `rewind` can restore. */
 export interface Mark {
   readonly to: number;
   readonly open: readonly Level[];
@@ -59,15 +59,15 @@ function shortened(name: string): string {
 }
 
 export class UnknownFields {
-  /** Whether the current row has had an unknown field or a collected value. */
+  /** This is true if the current row has had an unknown field or a collected value. */
   any = false;
   /** If this list is set, it gains a refusal for every unknown field of the message, and not only for the first. */
   refusals: Refusal[] | undefined;
-  /** Whether a table that evolves could give some key a column. The encoder resets this for each message. */
+  /** This is true if a table that evolves could give some key a column. The encoder resets it for each message. */
   wantsColumn = false;
   /** For a table that evolves, this gains the path of each collected value. The encoder empties it. */
   readonly collected: string[] = [];
-  /** What the messages' own schema says of a row. */
+  /** This gives what the messages' own schema says of a row. */
   knownType: (() => KnownType | undefined) | undefined;
   private readonly evolves: boolean;
   private readonly rows: RowsSpec;
@@ -75,7 +75,7 @@ export class UnknownFields {
   private readonly extra: Field | undefined;
   private readonly paths = new Set<string>();
   private refusal: Refusal | undefined;
-  /** The end of the collected text, which is built in SCRATCH. */
+  /** The collected text is built in SCRATCH, and ends at this address. */
   private to = SCRATCH;
   private readonly open: Level[] = [];
 
@@ -175,14 +175,14 @@ export class UnknownFields {
     const isInteger = type === 'number' && /^-?\d{1,19}$/.test(bytes.toString('latin1', start, end));
     const refusal = (reason: string, remedy?: string): Refusal =>
       new Refusal('unknownField', owner.pathTo(shortened(name)), reason, remedy);
-    const namesake = owner.child(name) ?? owner.child(snakeCase(shortened(name)));
-    if (namesake && (namesake.source >= 0 || namesake === this.extra))
+    const similar = owner.child(name) ?? owner.child(snakeCase(shortened(name)));
+    if (similar && (similar.source >= 0 || similar === this.extra))
       return refusal(
         'The sink fills the column of this name with something else. List the key in rows.drop, or give it another column in rows.columns.',
       );
-    if (namesake)
+    if (similar)
       return refusal(
-        `The table has no such column, but it has ${namesake.name}.`,
+        `The table has no such column, but it has ${similar.name}.`,
         'Set rows.names to snakeCase.',
       );
     const wanted = this.rows.names === 'snakeCase' ? snakeCase(shortened(name)) : shortened(name);

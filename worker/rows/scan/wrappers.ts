@@ -1,5 +1,5 @@
-// Scalars that libraries write as objects or arrays: MongoDB's Extended JSON, seconds and nanoseconds, Jackson's dates,
-// and lists of bytes. The `store` functions fill a cell from a checked value, or return what is wrong with it.
+// Libraries write some scalars as objects or arrays: MongoDB's Extended JSON, seconds and nanoseconds, Jackson's dates,
+// and lists of bytes. Each `store` function fills a cell from such a checked value, or returns what is wrong.
 import { type Field, placeText, type Span, TIME_KINDS } from '../cells/field.ts';
 import { storeInstant } from '../cells/instants.ts';
 import { allocate, memory } from '../cells/memory.ts';

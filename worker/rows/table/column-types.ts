@@ -1,4 +1,4 @@
-// Columns in BigQuery's form, which a declared schema has too, as the pipeline's fields.
+// This module turns columns in BigQuery's form, which a declared schema has too, into the pipeline's fields.
 import type { DeclaredField } from '../../../crds/table-schema.ts';
 import type { Column } from '../../google/table.ts';
 import { type DecimalType, type FieldSpec, foldCase, type Kind } from '../cells/field.ts';

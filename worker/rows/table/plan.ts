@@ -1,4 +1,4 @@
-// Judges a table against a sink's settings, and says which of its columns are written.
+// This module checks a table against a sink's settings, and says which of its columns are written.
 import { isAssigned, type RowsSpec } from '../../../crds/rows.ts';
 import { Fault } from '../../runtime/fault.ts';
 import { Field, foldCase, type Kind } from '../cells/field.ts';
@@ -17,12 +17,12 @@ export class SchemaError extends Fault {
   }
 }
 
-/** A column that the sink fills with something other than a key's value. */
+/** A role is a column that the sink fills with something other than a key's value. */
 interface Role {
   readonly name: string;
-  /** The kinds of column that can hold it, the usual one first. */
+  /** The column may have these kinds, of which the first is the usual one. */
   readonly kinds: readonly Kind[];
-  /** The setting that asks for the column. */
+  /** This setting asks for the column. */
   readonly purpose: string;
   readonly optional: boolean;
 }
@@ -68,8 +68,8 @@ function rawModeProblem({ name, required, hasDefault, kind }: Column): string[] 
 }
 
 /**
- * The record that holds a row. Throws a SchemaError that names all that is wrong.
- * One of several routed tables, or one that evolves, need not have every column that the settings name.
+ * Returns the record that holds a row, or throws a SchemaError that names all that is wrong. One of several routed
+ * tables, or one that evolves, need not have every column that the settings name.
  */
 export function planRecord(layout: Layout, settings: RowsSpec, isRouted: boolean): Field {
   const evolves = layout.evolution !== undefined;
@@ -94,14 +94,14 @@ export function planRecord(layout: Layout, settings: RowsSpec, isRouted: boolean
     isMapped || filled.has(column) || assigned.includes(foldCase(column.name));
   const written = writable.filter((column) => isFilled(column) || column.isAlwaysSent);
   const writtenNames = new Set(written.map(({ name }) => foldCase(name)));
-  const twins = layout.columns.filter(
+  const duplicates = layout.columns.filter(
     (column) => writtenNames.has(foldCase(column.name)) && byName.get(foldCase(column.name)) !== column,
   );
   const children = written.map((column) => (filled.has(column) ? { ...column, hasDefault: false } : column));
   const root = new Field({ name: '', kind: 'struct', children });
   const problems = [
     ...layout.problems,
-    ...twins.map(({ name }) => `Column ${name} has the name of another, letter case aside. Rename one.`),
+    ...duplicates.map(({ name }) => `Column ${name} has the name of another, letter case aside. Rename one.`),
     ...written.flatMap((column) => column.problems),
     ...roleProblems,
     ...writable.filter((column) => !isFilled(column)).flatMap(rawModeProblem),

@@ -1,4 +1,4 @@
-// What a server's refusal of a request means for its messages.
+// This module decides what a server's refusal of a request means for its messages.
 import type { Outcome } from '../../engine/destination.ts';
 import type { RowRefusal } from '../store.ts';
 import { Fault } from '../../runtime/fault.ts';

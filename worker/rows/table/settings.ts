@@ -1,4 +1,4 @@
-// Tells a record's fields what the sink's settings say about them.
+// This module applies the sink's settings to the fields of a record.
 import { parsePath } from '../../../crds/json-path.ts';
 import { type ColumnSpec, isAssigned, type RowsSpec, type ValueFormat } from '../../../crds/rows.ts';
 import { type Field, flattened, foldCase, TIME_KINDS } from '../cells/field.ts';
@@ -32,17 +32,17 @@ function assign(field: Field, source: number, from = '$'): void {
 
 function applyColumn(field: Field, { name, format, timeZone, hmacSecretRef }: ColumnSpec): string[] {
   const problems = new Set<string>();
-  const misfit = (setting: string, use: string): unknown =>
+  const addMismatch = (setting: string, use: string): unknown =>
     problems.add(`Column ${name} has ${setting} in rows.columns, which is for ${use}. Correct or remove it.`);
   for (const part of field.kind === 'range' ? field.children : [field]) {
     part.format = format ?? part.format;
     part.timeZone = timeZone;
     part.isHashed = hmacSecretRef !== undefined;
     const use = format && formatProblem(format, part);
-    if (use) misfit(`the format ${format}`, use);
-    if (timeZone && part.kind !== 'timestamp') misfit('a timeZone', 'timestamps');
+    if (use) addMismatch(`the format ${format}`, use);
+    if (timeZone && part.kind !== 'timestamp') addMismatch('a timeZone', 'timestamps');
     if (hmacSecretRef && (part.kind !== 'text' || part.maxLength < HASH_LENGTH))
-      misfit('an hmacSecretRef', `text of ${HASH_LENGTH} characters`);
+      addMismatch('an hmacSecretRef', `text of ${HASH_LENGTH} characters`);
   }
   if (timeZone && timeZone !== 'UTC' && !zoneOffsets(timeZone, 0, 0))
     problems.add(

@@ -1,5 +1,5 @@
-// One table as the engine sees it. Before a message is given up on, or a field of one, the schema that it was judged
-// by is confirmed to be still the table's.
+// A TableTarget is one table as the engine sees it. Before it rejects a message or ignores a field, it confirms that
+// the schema which decided so is still the table's.
 import { binaryFormat } from '../../../crds/rows.ts';
 import type { Message } from '../../iggy/client.ts';
 import { memory, viewOf } from '../cells/memory.ts';
@@ -27,7 +27,7 @@ const RECENT_MS = 5000;
 
 interface TargetSettings extends TableSettings {
   readonly decoder: () => Promise<Decoder>;
-  /** When each page was last routed, as a moment of `performance.now()`. */
+  /** This says when each page was last routed, as a moment of `performance.now()`. */
   readonly routedAt: WeakMap<Page, number>;
 }
 
@@ -62,8 +62,8 @@ export class TableTarget implements Target {
     const { taken, batches, rejected, unknownFields, wantsColumns } = pass;
     const confirm = async (): Promise<boolean> => {
       if (wantsColumns) return this.table.grow(encoder).then(() => false);
-      const givesUp = rejected.length > 0 || this.table.isAnyNew(unknownFields);
-      const allowedAge = givesUp ? 0 : unknownFields.length > 0 ? RECENT_MS : Infinity;
+      const losesData = rejected.length > 0 || this.table.isAnyNew(unknownFields);
+      const allowedAge = losesData ? 0 : unknownFields.length > 0 ? RECENT_MS : Infinity;
       const isCurrent = (await this.table.encoder(since - allowedAge)) === encoder;
       if (isCurrent) this.table.noteUnknownFields(unknownFields);
       return isCurrent;

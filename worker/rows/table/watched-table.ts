@@ -1,4 +1,4 @@
-// One table's encoder, kept in step with the table at a bounded rate of reads.
+// A WatchedTable keeps one table's encoder in step with the table, at a bounded rate of reads.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { asFault, Fault } from '../../runtime/fault.ts';
 import { type EncoderSettings, RowEncoder } from '../encoder.ts';
@@ -6,7 +6,7 @@ import type { TableStore } from '../store.ts';
 
 /** All the tables of a sink share one such object. */
 export interface TableSettings extends EncoderSettings {
-  /** The earliest time for the next read of any table. */
+  /** No table may be read before this time. */
   nextReadAt: number;
 }
 
@@ -27,9 +27,9 @@ const GAP_BETWEEN_READS_MS = 25;
 export class WatchedTable {
   /** This is null until the table has been read. */
   schemaValid: boolean | null = null;
-  /** Fields that messages had and the present schema lacks. */
+  /** Messages have had these fields, which the present schema lacks. */
   readonly unknownFields = new Set<string>();
-  /** How many values of each field have gone to the extra column, in a table that evolves. */
+  /** In a table that evolves, this counts the values of each field that have gone to the extra column. */
   readonly collectedFields = new Map<string, number>();
   /** This is set while new fields go to the extra column because the store has refused their columns. */
   refusal: { readonly fault: Fault; readonly retryAt: number } | undefined;
@@ -48,8 +48,8 @@ export class WatchedTable {
   }
 
   /**
-   * The encoder for the table as it was at or after a moment of `performance.now()`. It is the same object for as
-   * long as the table is the same, until refused columns are tried again. Throws a Fault.
+   * Returns the encoder for the table as it was at or after a moment of `performance.now()`. It is the same object for
+   * as long as the table is the same, until refused columns are tried again. Throws a Fault.
    */
   async encoder(since = -Infinity): Promise<RowEncoder> {
     const notBefore = Math.max(since, this.changedAt);
@@ -66,7 +66,7 @@ export class WatchedTable {
     this.changedAt = performance.now();
   }
 
-  /** Whether the status would gain one of these fields. */
+  /** Returns whether the status would gain one of these fields. */
   isAnyNew(fields: readonly string[]): boolean {
     return (
       this.unknownFields.size < MAX_UNKNOWN_FIELDS && fields.some((field) => !this.unknownFields.has(field))
@@ -106,7 +106,7 @@ export class WatchedTable {
   }
 
   private async read(): Promise<RowEncoder> {
-    const readAt = await this.takeTurn();
+    const readAt = await this.waitForRateLimit();
     try {
       const table = await this.store.describe();
       const fingerprint = JSON.stringify(table);
@@ -138,7 +138,7 @@ export class WatchedTable {
     return encoder;
   }
 
-  private async takeTurn(): Promise<number> {
+  private async waitForRateLimit(): Promise<number> {
     const { settings } = this;
     await sleep(Math.max(0, this.lastReadAt + GAP_BETWEEN_READS_OF_A_TABLE_MS - performance.now()));
     const turn = Math.max(performance.now(), settings.nextReadAt);
