@@ -1,5 +1,7 @@
 // Dead letters of several parts, which a worker has to redrive without holding many in memory.
 import { expect, test } from 'vitest';
+import { Budget } from '../../worker/engine/buffer/budget.ts';
+import { withPageOf } from '../../worker/engine/reject/letter-pages.ts';
 import { encodeLetter, PART_BYTES } from '../../worker/state/dead-letter-format.ts';
 import { findLetters, loadLetter } from '../../worker/state/dead-letter-reader.ts';
 import { Link } from './world/link.ts';
@@ -22,7 +24,7 @@ async function lettersIn(parts) {
   world.iggy.append(SOURCE, parts);
   const iggy = world.iggy.client(new Link(world));
   const found = await world.finish(Array.fromAsync(findLetters(iggy, SOURCE, 'sink')));
-  return { world, found, load: (letter) => world.finish(loadLetter(iggy, SOURCE, letter)) };
+  return { world, iggy, found, load: (letter) => world.finish(loadLetter(iggy, SOURCE, letter)) };
 }
 
 test.each([2 * PART_BYTES, 2 * PART_BYTES + 1, 3 * PART_BYTES - 1])(
@@ -45,6 +47,71 @@ test('a letter that has lost a part to retention since it was found is not given
   const { world, found, load } = await lettersIn(partsOf(0n, Buffer.alloc(3 * PART_BYTES, 'a')));
   world.iggy.partition(SOURCE).messages.shift();
   expect(await load(found[0])).toBeUndefined();
+});
+
+test('a large letter is not loaded while the budget is spent', async () => {
+  const { world, iggy, found } = await lettersIn(partsOf(0n, Buffer.alloc(3 * PART_BYTES, 'a')));
+  const budget = new Budget(1000);
+  budget.take(1000);
+  let used;
+  void withPageOf({ iggy, budget }, SOURCE, found, async () => (used = budget.used));
+  await world.pass(10_000);
+  expect(used).toBeUndefined();
+  budget.release(1000);
+  await world.pass(10_000);
+  expect([used > 3 * PART_BYTES, budget.used]).toEqual([true, 0]);
+});
+
+/** A redrive has sent the rows of a small letter, and Iggy is slow to give the large one behind it again. */
+async function loading(fateOfAppend) {
+  const { world, worker, store } = await running({ spec: ONCE, messages: [SMALL], memory: 4_000_000 });
+  world.send(0, [LARGE]);
+  await world.reaches(() => worker.report().deadLetters?.waiting === 2);
+  store.takesAll = true;
+  const { poll } = worker.iggy;
+  const { promise: goesOn, resolve: goOn } = Promise.withResolvers();
+  let isLoading = false;
+  worker.iggy.poll = async (source, from, limit) => {
+    if (source.topic === LETTERS && worker.tally.read === 3 && !isLoading) {
+      isLoading = true;
+      await goesOn;
+    }
+    return poll(source, from, limit);
+  };
+  world.fateOf = ({ name }) => (name === 'append' ? fateOfAppend : undefined);
+  await world.finish(worker.redrives.request('now'));
+  expect(await world.reaches(() => isLoading)).toBe(true);
+  return { world, worker, store, goOn };
+}
+
+test('a letter that becomes due again while a large one is loaded is not passed over', async () => {
+  const { world, store, goOn } = await loading('fail');
+  await world.pass(30_000);
+  world.fateOf = () => undefined;
+  goOn();
+  await world.pass(30_000);
+  expect(store.ids.toSorted()).toEqual([0, 1]);
+});
+
+test('a large letter that is loaded while the worker drains is left to the next worker', async () => {
+  const { world, worker, store, goOn } = await loading('hang');
+  const { read } = worker.tally;
+  void worker.engine.stop();
+  goOn();
+  await world.reaches(() => worker.link.isDead);
+  expect(worker.tally.read).toBe(read);
+  world.fateOf = () => undefined;
+  world.start();
+  await world.pass(30_000);
+  expect(store.ids.toSorted()).toEqual([0, 1]);
+});
+
+test('a redrive ends although retention takes a large letter while it is loaded', async () => {
+  const { world, worker, store, goOn } = await loading();
+  world.iggy.partition(SOURCE).messages.splice(0, 2);
+  goOn();
+  await world.pass(30_000);
+  expect([store.ids, world.surprises, worker.report().redrive.finished]).toEqual([[0], [], true]);
 });
 
 test('a redrive loads the next large letter only when the last has left the budget', async () => {

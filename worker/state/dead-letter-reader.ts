@@ -115,7 +115,7 @@ export async function loadLetter(
     if (to <= 0n) return undefined;
     const from = { offset: to > back ? to - BigInt(back) : 0n };
     for await (const message of readToEnd(iggy, source, from, back)) {
-      if (message.offset < to) add(decodePart(message));
+      add(decodePart(message));
       if (message.offset + 1n >= to) break;
     }
   }
