@@ -15,9 +15,20 @@ const PATH_DIFFERS =
 const DOCUMENTS_DIFFER =
   'The documents of the message differ in the field that chooses the table, and a message goes to one table';
 
-function agreed(values: readonly (string | undefined)[], reason: string): string | undefined {
-  if (values.some((value) => value !== values[0])) throw new Refusal('noRoute', null, reason);
-  return values[0];
+/** Returns the text that all the items give, or throws a Refusal with the reason if they differ. */
+function agreed(
+  items: Iterable<Span>,
+  read: (item: Span) => string | undefined,
+  reason: string,
+): string | undefined {
+  let text: string | undefined;
+  let count = 0;
+  for (const item of items) {
+    const next = read(item);
+    if (count++ > 0 && next !== text) throw new Refusal('noRoute', null, reason);
+    text = next;
+  }
+  return text;
 }
 
 /**
@@ -37,7 +48,7 @@ export function routeField(key: string): (documents: Iterable<Span>) => string |
     if (isName && typeAt((start = skipSpace(skipByteOrderMark(start)))) !== 'object') throw NOT_AN_OBJECT;
     const matches = finder.find(start, end).matches[0] ?? [];
     if (isName && matches.length > 1) throw new Refusal('invalidValue', key, TWO_KEYS);
-    return agreed(matches.map(scalarText), PATH_DIFFERS);
+    return agreed(matches, scalarText, PATH_DIFFERS);
   };
-  return (documents) => agreed([...documents].map(read), DOCUMENTS_DIFFER);
+  return (documents) => agreed(documents, read, DOCUMENTS_DIFFER);
 }
