@@ -304,6 +304,13 @@ describe('where matches keys as columns do', () => {
     expect(await under('$[*].access_level')).toBe('skipped');
     expect(await under('$.access_level')).toHaveLength(2);
   });
+
+  test('each value of a wildcard counts once towards the limit', async () => {
+    const rows = { root: '$.row', where: notPrivate('$.items[*].kind') };
+    const withItems = (length) => ({ row: { id: 1 }, items: Array.from({ length }, () => ({ kind: 1 })) });
+    expect(await one(table, rows, withItems(299_990))).toMatchObject([{ id: '1' }]);
+    expect(await one(table, rows, withItems(300_001))).toMatchObject(rejected(/limit of 300000/));
+  });
 });
 
 describe('what is dropped or hashed', () => {
@@ -371,6 +378,50 @@ describe('what is dropped or hashed', () => {
       { token: null, again: hash('t') },
     ]);
   });
+
+  test.each([
+    ['$.customer', { customer: { eMail: 'a' } }],
+    ['$.people[-1]', { people: [{ e_mail: 'a' }] }],
+    ['$', { e_mail: 'a' }],
+  ])('is hashed inside a struct that is filled from %s', async (from, input) => {
+    const settings = {
+      names: 'snakeCase',
+      columns: [
+        { name: 'User', from },
+        { name: 'user.e_mail', hmacSecretRef },
+      ],
+    };
+    expect(await one([user], settings, input)).toEqual([{ user: { e_mail: hash('a') } }]);
+  });
+
+  test('is hashed inside each struct of a list that a wildcard fills, and never inside JSON text', async () => {
+    const orders = { name: 'orders', type: 'STRUCT', mode: 'REPEATED', fields: [user] };
+    const settings = {
+      columns: [
+        { name: 'orders', from: '$.items[*].order' },
+        { name: 'orders.user.e_mail', hmacSecretRef },
+      ],
+    };
+    const order = { user: { e_mail: 'a' } };
+    const inputs = [{ items: [{ order }] }, { items: [{ order: JSON.stringify(order) }] }];
+    expect(await outcomes([orders], settings, inputs)).toMatchObject([
+      [{ orders: [{ user: { e_mail: hash('a') } }] }],
+      rejected(/holds JSON text/),
+    ]);
+  });
+
+  test.each([{ header: 'user' }, { value: '{"e_mail":"a"}' }])(
+    'may not lie inside a struct that is filled by %j',
+    async (source) => {
+      const settings = {
+        columns: [
+          { name: 'user', ...source },
+          { name: 'user.e_mail', hmacSecretRef },
+        ],
+      };
+      await expect(one([user], settings, {})).rejects.toThrow(/hashes user.e_mail, and fills user with/);
+    },
+  );
 
   test('a hashed header is hashed in a second column and in iggy_headers', async () => {
     const table = columns({ token: 'STRING', again: 'STRING', iggy_headers: 'JSON' });

@@ -11,7 +11,7 @@ import { allocate, copy, Full } from '../cells/memory.ts';
 import { Refusal } from '../cells/refusal.ts';
 import type { KnownType } from '../evolve/columns.ts';
 import { isContainer, skipByteOrderMark } from '../scan/json.ts';
-import { sameColumnAs } from '../scan/names.ts';
+import { isInside, sameColumnAs } from '../scan/names.ts';
 import { conditionOf } from './condition.ts';
 import { documentsOf, hasLines, linesOf } from './documents.ts';
 import { Editor } from './editor.ts';
@@ -45,8 +45,9 @@ interface Search {
   readonly isSingular: boolean;
 }
 
-/** An entry of rows.where has two searches: one for its path as it is spelled, and one for every spelling. */
+/** An entry of rows.where searches for its path as it is spelled, and in every spelling. */
 interface Condition {
+  /** This is `loose` if the path has a wildcard, so that each value counts once towards the finder's limit. */
   readonly exact: Search;
   readonly loose: Search;
   readonly holds: (found: readonly Span[]) => boolean;
@@ -91,15 +92,30 @@ function inAnySpelling(path: readonly Step[], rows: RowsSpec): Path['steps'] {
   return path.map((step) => (typeof step === 'string' ? sameColumnAs(step, rows) : step));
 }
 
+/** A column with no `from` takes the key of its name, in the row or in what a `from` gives a struct around it. */
+function pathsOfColumn({ name, from }: ColumnSpec, { root = '$', columns = [] }: RowsSpec): Step[][] {
+  if (from) return [parsePath(from)];
+  const names = name.split('.');
+  const inStructs = columns.flatMap((outer) =>
+    outer.from && isInside(name, outer.name)
+      ? [[...parsePath(outer.from), ...names.slice(outer.name.split('.').length)]]
+      : [],
+  );
+  return [[...parsePath(root), ...names], ...inStructs];
+}
+
 function hidingPaths(rows: RowsSpec): Path[] {
-  const { root = '$', drop = [], columns = [] } = rows;
+  const { drop = [], columns = [] } = rows;
   const hashed = columns.filter(({ header, hmacSecretRef }) => hmacSecretRef && header === undefined);
   return [
     ...drop.map((path): Path => ({ steps: inAnySpelling(parsePath(path), rows), purpose: 'drop' })),
-    ...hashed.map(({ name, from }): Path => {
-      const steps = from ? parsePath(from) : [...parsePath(root), ...name.split('.')];
-      return { steps: inAnySpelling(steps, rows), purpose: 'hash', column: name };
-    }),
+    ...hashed.flatMap((column) =>
+      pathsOfColumn(column, rows).map((steps): Path => ({
+        steps: inAnySpelling(steps, rows),
+        purpose: 'hash',
+        column: column.name,
+      })),
+    ),
   ];
 }
 
@@ -123,11 +139,10 @@ export class Reshaper {
     this.levels = [0, ...steps.map((_, at) => at + 1)].map((length) =>
       this.search(root, steps.slice(0, length)),
     );
-    this.conditions = where.map((each) => ({
-      exact: this.search(each.path),
-      loose: this.search(each.path, inAnySpelling(parsePath(each.path), rows)),
-      holds: conditionOf(each),
-    }));
+    this.conditions = where.map((each) => {
+      const loose = this.search(each.path, inAnySpelling(parsePath(each.path), rows));
+      return { exact: loose.isSingular ? this.search(each.path) : loose, loose, holds: conditionOf(each) };
+    });
     this.sources = columns.filter(isAssigned).map((column) => this.sourceOf(column));
     this.paths.push(...hidingPaths(rows));
     this.readsJson = needsPaths(rows);
@@ -198,7 +213,7 @@ export class Reshaper {
   /** Where a path needs one value, the key that is spelled as in the path wins over any other. */
   private passes(found: Found): boolean {
     for (const { exact, loose, holds } of this.conditions)
-      if (!holds(valuesOf(found, exact.isSingular && found.matches[exact.id] ? exact : loose))) return false;
+      if (!holds(valuesOf(found, found.matches[exact.id] ? exact : loose))) return false;
     return true;
   }
 

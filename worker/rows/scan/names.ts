@@ -55,6 +55,11 @@ export function sameColumnAs(name: string, naming: Naming): (key: string) => boo
   };
 }
 
+/** Returns whether a dotted column name lies inside the struct of another. */
+export function isInside(name: string, struct: string): boolean {
+  return foldCase(name).startsWith(`${foldCase(struct)}.`);
+}
+
 /** Returns the field of a struct that a key names. */
 export function fieldOf(owner: Field, key: string, naming: Naming): Field | undefined {
   return (

@@ -3,6 +3,7 @@ import { parsePath } from '../../../crds/json-path.ts';
 import { type ColumnSpec, isAssigned, type RowsSpec, type ValueFormat } from '../../../crds/rows.ts';
 import { type Field, flattened, foldCase, TIME_KINDS } from '../cells/field.ts';
 import { zoneOffsets } from '../cells/time-names.ts';
+import { isInside } from '../scan/names.ts';
 
 const HASH_LENGTH = 64;
 
@@ -75,6 +76,10 @@ export function applySettings(
   }
   const assigned = columns.filter(isAssigned);
   return columns.flatMap((column) => {
+    const hashesKey = column.hmacSecretRef && !isAssigned(column);
+    const text = hashesKey && assigned.find(({ name, from }) => !from && isInside(column.name, name));
+    if (text)
+      return `rows.columns hashes ${column.name}, and fills ${text.name} with a header or a constant, inside which nothing is hashed. Remove one of the entries.`;
     const field = byPath.get(foldCase(column.name));
     if (!field)
       return mayLackColumns
