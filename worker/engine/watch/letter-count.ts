@@ -8,12 +8,18 @@ export class LetterCount {
   /** The report is undefined until the letters have been counted. */
   report: Count | undefined;
   private readonly letters: WaitingLetters;
+  private counting: Promise<void> | undefined;
 
   constructor(needs: LetterNeeds) {
     this.letters = new WaitingLetters(needs);
   }
 
-  async check(): Promise<void> {
+  /** A check of the last session may still be under way, and two at once would miscount. */
+  check(): Promise<void> {
+    return (this.counting ??= this.count().finally(() => (this.counting = undefined)));
+  }
+
+  private async count(): Promise<void> {
     let count = structuredClone(this.report)!;
     for await (const { part } of this.letters.news(() => (count = { waiting: 0, causes: {} }))) {
       const { cause, rejectedAt } = part;
