@@ -153,7 +153,7 @@ export const rowsSpec = withRules(
         .max(100)
         .optional()
         .describe(
-          'A document is skipped unless all of these hold. Without the exact key, a path takes one in another letter case.',
+          'A document is skipped unless all of these hold. Names match keys in any letter case, and a path without a wildcard prefers the exact spelling.',
         ),
       root: jsonPath
         .optional()

@@ -360,6 +360,27 @@ describe('what is dropped or hashed', () => {
     ]);
   });
 
+  test.each([
+    ['$.E', { e: 'trade', E: 1 }],
+    ['$.E', { E: 1, e: 'trade' }],
+    ["$['$id']", { $id: 'a', _id: 'b' }],
+    ['$.Meta.pin', { Meta: { pin: 1 }, meta: { pin: 2 } }],
+    ['$.list.E', { list: [{ e: 'trade', E: 1 }] }],
+  ])('%s rejects %j, whose other spelling may be a field to keep', async (path, input) => {
+    expect(await one(columns({ e: 'STRING', _id: 'STRING' }), { drop: [path] }, input)).toMatchObject(
+      rejected(/in another spelling too/),
+    );
+  });
+
+  test('two spellings are fine where both are named, or stand in different objects', async () => {
+    const table = columns({ id: 'INT64', e: 'STRING' });
+    const input = { id: 1, e: 'trade', E: 1, list: [{ e: 1 }, { E: 2 }] };
+    const both = { drop: ['$.E', '$.e', '$.list.E'], unknownFields: 'ignore' };
+    expect(await one(table, both, input)).toEqual([{ id: '1', e: null }]);
+    const kept = { drop: ['$.E', '$.list'], columns: [{ name: 'e', from: '$.e' }] };
+    expect(await one(table, kept, input)).toEqual([{ id: '1', e: 'trade' }]);
+  });
+
   test('from still reads one exact spelling of a dropped key', async () => {
     const settings = { drop: ['$.ID'], columns: [{ name: 'id', from: '$.id' }] };
     expect(await one(ORDER, settings, { id: 1, ID: 2 })).toEqual([{ id: '1', sku: null }]);

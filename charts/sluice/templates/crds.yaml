@@ -4818,7 +4818,7 @@ spec:
                       description: Whether a payload holds one JSON document a line.
                       type: boolean
                     where:
-                      description: A document is skipped unless all of these hold. Without the exact key, a path takes one in another letter case.
+                      description: A document is skipped unless all of these hold. Names match keys in any letter case, and a path without a wildcard prefers the exact spelling.
                       maxItems: 100
                       type: array
                       items:
@@ -8188,7 +8188,7 @@ spec:
                       description: Whether a payload holds one JSON document a line.
                       type: boolean
                     where:
-                      description: A document is skipped unless all of these hold. Without the exact key, a path takes one in another letter case.
+                      description: A document is skipped unless all of these hold. Names match keys in any letter case, and a path without a wildcard prefers the exact spelling.
                       maxItems: 100
                       type: array
                       items:
@@ -9417,7 +9417,7 @@ spec:
                       description: Whether a payload holds one JSON document a line.
                       type: boolean
                     where:
-                      description: A document is skipped unless all of these hold. Without the exact key, a path takes one in another letter case.
+                      description: A document is skipped unless all of these hold. Names match keys in any letter case, and a path without a wildcard prefers the exact spelling.
                       maxItems: 100
                       type: array
                       items:

@@ -21,6 +21,12 @@ const JSON_TEXT = new Refusal(
   'A string holds JSON text where rows.drop or a hashed column expects an object or an array, so its values would be stored as they are. Send it as JSON, or drop the whole string.',
 );
 
+const TWO_SPELLINGS = new Refusal(
+  'invalidValue',
+  null,
+  'An object has a key of rows.drop, and that key in another spelling too, which may be a field to keep. Add the other spelling to rows.drop, or read it with `from` in rows.columns.',
+);
+
 export interface Edited extends Span {
   /** These are the positions of `Found.reads` in the copy. */
   readonly reads: readonly number[];
@@ -28,6 +34,12 @@ export interface Edited extends Span {
 
 function looksLikeJson(text: string): boolean {
   return ['{}', '[]'].includes(text.slice(0, 1) + text.slice(-1));
+}
+
+/** Takes the members of one object. Such keys as `e` and `E` may well be two fields, so neither is guessed at. */
+function checkSpellings(members: ReadonlySet<PathNode>): void {
+  const exact = [...members].flatMap(({ exactDrops }) => exactDrops);
+  for (const { looseDrops } of members) if (looseDrops.some((id) => exact.includes(id))) throw TWO_SPELLINGS;
 }
 
 export class Editor {
@@ -81,11 +93,13 @@ export class Editor {
   private container(at: number, node: PathNode, bracket: number): number {
     const length = bracket === OPEN_ARRAY && node.countsFromEnd ? countElements(at) : Infinity;
     const first = this.to;
+    const named: PathNode[] = [];
     at = skipSpace(at + 1);
     for (let index = 0; view.getUint8(at) !== bracket + 2; index++) {
       const key = bracket === OPEN_OBJECT ? pathKeys.find(at, node) : undefined;
       const start = key ? skipSpace(at + key.length) : at;
       const child = key ? key.child! : node.element(index, length);
+      if (child.exactDrops.length + child.looseDrops.length > 0) named.push(child);
       if (!child.isDropped) {
         this.to = writeComma(this.to);
         this.append(at, start);
@@ -93,6 +107,7 @@ export class Editor {
       at = skipSpace(child.isDropped ? skipAny(start, 0) : this.value(start, child));
       if (view.getUint8(at) === COMMA) at = skipSpace(at + 1);
     }
+    if (named.some(({ looseDrops }) => looseDrops.length > 0)) checkSpellings(new Set(named));
     this.to = enclose(bracket, first, this.to);
     return at + 1;
   }

@@ -12,16 +12,26 @@ export interface Path {
   readonly purpose: 'find' | 'read' | 'drop' | 'hash';
   /** A hash uses the HMAC key of this column. */
   readonly column?: string;
+  /** A drop has its steps here as the spec spells them. */
+  readonly spelled?: readonly Step[];
 }
 
 interface Progress {
   readonly id: number;
   readonly path: Path;
   readonly taken: number;
+  /** A drop says here how the key of its last step was spelled, unless that step was no name. */
+  readonly spelling?: 'exact' | 'other' | undefined;
 }
 
 const nextStep = ({ path, taken }: Progress): Path['steps'][number] | undefined => path.steps[taken];
 const isSearch = ({ path }: Progress): boolean => path.purpose === 'find' || path.purpose === 'read';
+
+function spellingOf({ path, taken }: Progress, key: string | undefined): Progress['spelling'] {
+  const name = path.spelled?.[taken];
+  if (typeof name !== 'string') return undefined;
+  return name === key ? 'exact' : 'other';
+}
 
 let nodeCount = 0;
 
@@ -40,6 +50,10 @@ export class PathNode {
   readonly hashedAs: string | undefined;
   /** This is true if the value is read, and the value around it is not. */
   readonly beginsRead: boolean;
+  /** The drops with these positions name this node's key as it is spelled. */
+  readonly exactDrops: readonly number[];
+  /** These drops take the key in another spelling, and no drop or `from` names it exactly. */
+  readonly looseDrops: readonly number[];
   /** This is true if `element` needs the array's length. */
   readonly countsFromEnd: boolean;
   private readonly open: readonly Progress[];
@@ -65,6 +79,11 @@ export class PathNode {
     this.isRead = this.beginsRead || parent?.isRead === true;
     this.hashedAs = ending('hash')?.column ?? parent?.hashedAs;
     this.isEdited = this.editsBelow || this.hashedAs !== undefined;
+    const spelled = (how: Progress['spelling']): number[] =>
+      all.filter(({ spelling }) => spelling === how).map(({ id }) => id);
+    this.exactDrops = spelled('exact');
+    const isNamed = this.exactDrops.length > 0 || all.some(({ path }) => path.purpose === 'read');
+    this.looseDrops = isNamed ? [] : spelled('other');
     this.indexes = new Set(this.open.map(nextStep).filter((step) => typeof step === 'number'));
     this.countsFromEnd = [...this.indexes].some((index) => index < 0);
   }
@@ -72,22 +91,24 @@ export class PathNode {
   member(key: string): PathNode {
     return this.child(
       (step) => step === WILDCARD || step === key || (typeof step === 'function' && step(key)),
+      key,
     );
   }
 
   element(index: number, length: number): PathNode {
     const isNamed = this.indexes.size > 0 && (this.indexes.has(index) || this.indexes.has(index - length));
-    if (isNamed)
-      return this.child((step) => step === WILDCARD || step === index || step === index - length, true);
-    return (this.otherElement ??= this.child((step) => step === WILDCARD, true));
+    if (isNamed) return this.child((step) => step === WILDCARD || step === index || step === index - length);
+    return (this.otherElement ??= this.child((step) => step === WILDCARD));
   }
 
-  private child(takes: (step: ReturnType<typeof nextStep>) => boolean, isElement = false): PathNode {
-    const paths = this.open.flatMap((each) => {
-      if (takes(nextStep(each))) return { ...each, taken: each.taken + 1 };
-      return isElement && typeof nextStep(each) === 'function' && !isSearch(each) ? each : [];
+  /** An element of an array has no key. */
+  private child(takes: (step: ReturnType<typeof nextStep>) => boolean, key?: string): PathNode {
+    const paths = this.open.flatMap((each): Progress | [] => {
+      if (takes(nextStep(each))) return { ...each, taken: each.taken + 1, spelling: spellingOf(each, key) };
+      const entersArray = key === undefined && typeof nextStep(each) === 'function' && !isSearch(each);
+      return entersArray ? { ...each, spelling: undefined } : [];
     });
-    const name = paths.map(({ id, taken }) => `${id}:${taken}`).join();
+    const name = paths.map(({ id, taken, spelling }) => `${id}:${taken}:${spelling}`).join();
     if (!this.byPaths.has(name)) this.byPaths.set(name, new PathNode(paths, this));
     return this.byPaths.get(name)!;
   }

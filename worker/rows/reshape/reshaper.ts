@@ -108,7 +108,9 @@ function hidingPaths(rows: RowsSpec): Path[] {
   const { drop = [], columns = [] } = rows;
   const hashed = columns.filter(({ header, hmacSecretRef }) => hmacSecretRef && header === undefined);
   return [
-    ...drop.map((path): Path => ({ steps: inAnySpelling(parsePath(path), rows), purpose: 'drop' })),
+    ...drop
+      .map((path) => parsePath(path))
+      .map((spelled): Path => ({ steps: inAnySpelling(spelled, rows), purpose: 'drop', spelled })),
     ...hashed.flatMap((column) =>
       pathsOfColumn(column, rows).map((steps): Path => ({
         steps: inAnySpelling(steps, rows),
