@@ -95,9 +95,9 @@ export const APPEND_CHECKS: readonly Check[] = [
     async run(service) {
       const table = await ScratchTable.create(service, [SHORT_CODE]);
       const [first, second] = [await refuseTwoRows(table, 'arrow'), await refuseTwoRows(table, 'arrow')];
-      if (first.words === second.words) return HELD;
+      if (first.errorText === second.errorText) return HELD;
       return differs(
-        `It said "${first.words}", and then "${second.words}".`,
+        `It said "${first.errorText}", and then "${second.errorText}".`,
         'Nothing changes: Sluice blames a row by the order of answers, not by their text.',
       );
     },

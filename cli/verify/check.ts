@@ -44,8 +44,8 @@ export function codeOf(answer: Answer<unknown>): string {
   return 'failure' in answer ? answer.failure.code : 'OK';
 }
 
-export function quoted({ code, words, rowErrors }: Failure): string {
-  return `${code}: ${rowErrors?.[0]?.words ?? words}`;
+export function quoted({ code, errorText, rowErrors }: Failure): string {
+  return `${code}: ${rowErrors?.[0]?.errorText ?? errorText}`;
 }
 
 export function accepted<Reply>(answer: Answer<Reply>): Reply {

@@ -175,7 +175,7 @@ export class ScratchTable {
       path: [...tablePath(this.name).split('/'), 'data'],
       query: { 'formatOptions.useInt64Timestamp': 'true' },
     });
-    if (!reply.ok) throw new Fault('RequestRefused', `The rows cannot be read back: ${reply.words}`);
+    if (!reply.ok) throw new Fault('RequestRefused', `The rows cannot be read back: ${reply.errorText}`);
     return ((reply.body as { rows?: Cell[] }).rows ?? []).map((row) => plain(row) as unknown[]);
   }
 }

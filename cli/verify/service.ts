@@ -106,7 +106,7 @@ export class Service {
         await this.clock.sleep(place * TABLE_GAP_MS, new AbortController().signal);
         const reason = await this.rest
           .call({ method: 'DELETE', path: tablePath(name).split('/') })
-          .then((reply) => (reply.ok || reply.status === 404 ? undefined : reply.words), messageOf);
+          .then((reply) => (reply.ok || reply.status === 404 ? undefined : reply.errorText), messageOf);
         return reason === undefined ? [] : { table: formatTable(name), reason };
       }),
     );

@@ -89,7 +89,7 @@ test('a rejection is not confirmed once the table has changed', async () => {
 
 test('a refusal blames rows only while the table is unchanged', async () => {
   const { store, encode } = setUp([ID]);
-  const refusal = { server: 'It', words: 'no', rowErrors: new Map([[0, 'bad']]) };
+  const refusal = { server: 'It', errorText: 'no', rowErrors: new Map([[0, 'bad']]) };
   store.answer = (table, recall) => table.judge(refusal, recall(), performance.now());
   const [request] = (await encode(['{}'])).requests;
   const recall = () => [...sliceOf(['{}']).page];

@@ -17,7 +17,7 @@ import { makeCertificates } from '../support/certificates.ts';
 const { schema, batch } = ids(1);
 const ROWS = { format: 'arrow', shape: 'ids', schema, bytes: batch };
 const STORED = { reply: expect.anything() };
-const failure = (code, words) => ({ failure: { code, words: expect.stringMatching(words) } });
+const failure = (code, words) => ({ failure: { code, errorText: expect.stringMatching(words) } });
 
 async function listen(server) {
   await once(server.listen(0, '127.0.0.1'), 'listening');

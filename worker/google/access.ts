@@ -18,8 +18,11 @@ const ADVICE: Readonly<Record<string, string>> = {
 };
 
 /** Builds the fault for a 403 that no grant would fix. */
-export function requestRefused(reason: string, words: string): Fault {
-  return new Fault('RequestRefused', `BigQuery says (${reason}): ${words} ${ADVICE[reason] ?? ''}`.trim());
+export function requestRefused(reason: string, errorText: string): Fault {
+  return new Fault(
+    'RequestRefused',
+    `BigQuery says (${reason}): ${errorText} ${ADVICE[reason] ?? ''}`.trim(),
+  );
 }
 
 function shellWord(text: string): string {
@@ -35,15 +38,15 @@ export async function unauthenticated(identity: Identity): Promise<Fault> {
   return new Fault('Unauthenticated', `Google does not accept the token of ${member}. ${advice}`);
 }
 
-export async function jobRefused(identity: Identity, projectId: string, words: string): Promise<Fault> {
+export async function jobRefused(identity: Identity, projectId: string, errorText: string): Promise<Fault> {
   const member = await identity.member();
   const grant = `gcloud projects add-iam-policy-binding ${projectId} --member=${shellWord(member ?? 'MEMBER')} --role=roles/bigquery.jobUser`;
-  const remedy = words.includes('bigquery.jobs.create')
+  const remedy = errorText.includes('bigquery.jobs.create')
     ? `needs bigquery.jobs.create in project ${projectId}. Grant it with: ${grant}`
     : `needs roles/bigquery.dataViewer on what the query reads, and ${ROLE} on the dataset of a destinationTable.`;
   return new Fault(
     'PermissionDenied',
-    `${member ?? "The worker's identity"} ${remedy} (BigQuery said: ${words})`,
+    `${member ?? "The worker's identity"} ${remedy} (BigQuery said: ${errorText})`,
   );
 }
 
@@ -52,7 +55,7 @@ export async function permissionDenied(
   identity: Identity,
   permission: TablePermission,
   name: TableName,
-  words: string,
+  errorText: string,
   scope: GrantScope,
 ): Promise<Fault> {
   const member = await identity.member();
@@ -63,6 +66,6 @@ export async function permissionDenied(
       : `bq add-iam-policy-binding --member=${shellWord(member ?? 'MEMBER')} --role=${ROLE} ${shellWord(`${projectId}:${dataset}.${table}`)}`;
   return new Fault(
     'PermissionDenied',
-    `${member ?? "The worker's identity"} needs ${permission} for ${formatTable(name)}. Grant it with: ${grant} (BigQuery said: ${words})`,
+    `${member ?? "The worker's identity"} needs ${permission} for ${formatTable(name)}. Grant it with: ${grant} (BigQuery said: ${errorText})`,
   );
 }

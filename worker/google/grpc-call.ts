@@ -28,7 +28,7 @@ export type CodeName = (typeof CODE_NAMES)[number];
 
 export interface CallStatus {
   readonly code: CodeName;
-  readonly words: string;
+  readonly errorText: string;
   readonly trailers?: IncomingHttpHeaders;
 }
 
@@ -48,9 +48,9 @@ export function sizeOf(parts: readonly Uint8Array[]): number {
 }
 
 function statusIn(trailers: IncomingHttpHeaders): CallStatus | undefined {
-  const { 'grpc-status': number, 'grpc-message': words = '' } = trailers;
+  const { 'grpc-status': number, 'grpc-message': errorText = '' } = trailers;
   if (number === undefined) return undefined;
-  return { code: CODE_NAMES[Number(number)] ?? 'UNKNOWN', words: unescape(String(words)), trailers };
+  return { code: CODE_NAMES[Number(number)] ?? 'UNKNOWN', errorText: unescape(String(errorText)), trailers };
 }
 
 export class GrpcCall {
@@ -66,7 +66,7 @@ export class GrpcCall {
     this.listener = listener;
     stream.then(
       (opened) => this.attach(opened),
-      (error: unknown) => this.finish({ code: 'UNAVAILABLE', words: messageOf(error) }),
+      (error: unknown) => this.finish({ code: 'UNAVAILABLE', errorText: messageOf(error) }),
     );
   }
 
@@ -103,20 +103,23 @@ export class GrpcCall {
   }
 
   private attach(stream: ClientHttp2Stream): void {
-    let status: CallStatus = { code: 'UNAVAILABLE', words: 'The connection ended before the answer came.' };
+    let status: CallStatus = {
+      code: 'UNAVAILABLE',
+      errorText: 'The connection ended before the answer came.',
+    };
     this.stream = stream
       .on('response', (headers) => {
         const { ':status': httpStatus, 'content-type': type } = headers;
         // An answer that is not gRPC comes from a proxy or a load balancer, and says nothing about the rows.
         if (httpStatus !== 200 || !type?.startsWith('application/grpc'))
-          this.finish({ code: 'UNAVAILABLE', words: `The answer is HTTP ${httpStatus}, and not gRPC.` });
+          this.finish({ code: 'UNAVAILABLE', errorText: `The answer is HTTP ${httpStatus}, and not gRPC.` });
         status = statusIn(headers) ?? status;
       })
       .on('trailers', (trailers) => (status = statusIn(trailers) ?? status))
       .on('data', (chunk: Buffer) => this.receive(chunk))
       .on(
         'error',
-        ({ message }: Error) => (status = status.trailers ? status : { ...status, words: message }),
+        ({ message }: Error) => (status = status.trailers ? status : { ...status, errorText: message }),
       )
       .on('end', () => this.finish(status))
       .on('close', () => this.finish(status));
@@ -136,7 +139,7 @@ export class GrpcCall {
         this.received = this.received.subarray(end);
       }
     } catch (error) {
-      this.finish({ code: 'INTERNAL', words: `The answer cannot be read: ${messageOf(error)}` });
+      this.finish({ code: 'INTERNAL', errorText: `The answer cannot be read: ${messageOf(error)}` });
     }
   }
 }

@@ -89,8 +89,8 @@ export class GrpcChannel {
     this.onClose();
   }
 
-  private fail(words: string): void {
-    this.close({ code: 'UNAVAILABLE', words });
+  private fail(errorText: string): void {
+    this.close({ code: 'UNAVAILABLE', errorText });
   }
 
   private async connect(url: URL): Promise<ClientHttp2Session> {

@@ -22,7 +22,7 @@ export interface RestReply {
   readonly status: number;
   readonly body: unknown;
   /** This is Google's error message, which is empty after a success. */
-  readonly words: string;
+  readonly errorText: string;
 }
 
 const errorBody = z.object({
@@ -67,19 +67,20 @@ export class RestClient {
     const reply = await this.exchange(request);
     const { status } = reply;
     const body = jsonOf(reply);
-    if (status === 204 || (status < 300 && body !== undefined)) return { ok: true, status, body, words: '' };
+    if (status === 204 || (status < 300 && body !== undefined))
+      return { ok: true, status, body, errorText: '' };
 
     const error = errorBody.safeParse(body).data?.error;
-    const words = error?.message ?? `HTTP status ${status}, and not in JSON`;
+    const errorText = error?.message ?? `HTTP status ${status}, and not in JSON`;
     const reason = error?.errors?.[0]?.reason;
     if (status === 401) throw await unauthenticated(this.identity);
     if (status === 429 || reason === 'rateLimitExceeded' || reason === 'quotaExceeded') {
-      throw new Fault('QuotaExceeded', `A BigQuery quota is spent: ${words}`, { transient: true });
+      throw new Fault('QuotaExceeded', `A BigQuery quota is spent: ${errorText}`, { transient: true });
     }
     if (status === 403 && reason && !['accessDenied', 'forbidden'].includes(reason))
-      throw requestRefused(reason, words);
-    if (!error || status >= 499 || status === 408) throw this.unavailable(words);
-    return { ok: false, status, body, words };
+      throw requestRefused(reason, errorText);
+    if (!error || status >= 499 || status === 408) throw this.unavailable(errorText);
+    return { ok: false, status, body, errorText };
   }
 
   close(): void {

@@ -32,18 +32,18 @@ async function tableOrFault(
   scope: GrantScope = 'dataset',
 ): Promise<ApiTable> {
   if (reply.ok) return reply.body as ApiTable;
-  const { status, words } = reply;
-  if (status === 403 && /setCategory|taxonomies/.test(words)) {
+  const { status, errorText } = reply;
+  if (status === 403 && /setCategory|taxonomies/.test(errorText)) {
     throw new Fault(
       'PermissionDenied',
-      `To set policy tags on ${formatTable(name)}, ${(await rest.identity.member()) ?? 'the worker'} needs bigquery.tables.setCategory on the dataset and datacatalog.taxonomies.get on the taxonomy. (BigQuery said: ${words})`,
+      `To set policy tags on ${formatTable(name)}, ${(await rest.identity.member()) ?? 'the worker'} needs bigquery.tables.setCategory on the dataset and datacatalog.taxonomies.get on the taxonomy. (BigQuery said: ${errorText})`,
     );
   }
-  if (status === 403) throw await permissionDenied(rest.identity, permission, name, words, scope);
+  if (status === 403) throw await permissionDenied(rest.identity, permission, name, errorText, scope);
   if (status === 404) {
     throw new Fault(
       'TableNotFound',
-      `Table ${formatTable(name)} cannot be made or changed: ${words}. Create the dataset, or fix its name.`,
+      `Table ${formatTable(name)} cannot be made or changed: ${errorText}. Create the dataset, or fix its name.`,
     );
   }
   if (status === 409 || status === 412) {
@@ -52,7 +52,7 @@ async function tableOrFault(
     });
   }
   const reason = permission === 'bigquery.tables.get' ? 'TableNotFound' : 'SchemaInvalid';
-  throw new Fault(reason, `BigQuery refuses ${permission} for ${formatTable(name)}: ${words}`);
+  throw new Fault(reason, `BigQuery refuses ${permission} for ${formatTable(name)}: ${errorText}`);
 }
 
 /** Returns undefined if there is no such table. */
@@ -68,7 +68,7 @@ export async function getTable(
 /** Throws a Fault if the dataset of a table is known to be missing. It needs no more than the right to read the table. */
 export async function checkDataset(rest: RestClient, name: TableName): Promise<void> {
   const reply = await requestTable(rest, name);
-  if (/^Not found: (?:Dataset|Project)/.test(reply.words))
+  if (/^Not found: (?:Dataset|Project)/.test(reply.errorText))
     await tableOrFault(rest, reply, 'bigquery.tables.create', name);
 }
 

@@ -73,7 +73,7 @@ export interface Layout<B extends Batch = Batch> {
 export interface RowRefusal {
   /** This is the store's name, as people write it. */
   readonly server: string;
-  readonly words: string;
+  readonly errorText: string;
   /** This has the server's words about each row that it named, by the row's place in the batch. */
   readonly rowErrors: ReadonlyMap<number, string>;
 }

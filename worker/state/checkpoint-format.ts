@@ -38,6 +38,7 @@ const partitionProgress = z.object({
   incarnation: z.string().optional(),
   /** Messages that are still to be stored. */
   pending: runSteps.optional(),
+  /** The dead letters that are pending. The field has its name from format 1. */
   owed: z.array(letterGroup).optional(),
   /** The record's receipts that hold the partition's rows, by index. Format 1 means all of them. */
   receipts: z.array(z.int()).optional(),

@@ -11,7 +11,7 @@ const UNAVAILABLE = new Fault('DestinationUnavailable', 'The store does not answ
 const FORBIDDEN = new Fault('PermissionDenied', 'The table is forbidden.');
 const REFUSED = new Fault('WriteRefused', 'The table refuses a request.');
 
-const failure = (code, rowErrors) => ({ failure: { code, words: code, rowErrors } });
+const failure = (code, rowErrors) => ({ failure: { code, errorText: code, rowErrors } });
 const rejection = (index) => ({ index, cause: 'invalidValue', column: null, reason: 'It does not fit' });
 const tableOf = (stream) => stream.split('/')[5];
 

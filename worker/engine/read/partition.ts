@@ -176,9 +176,9 @@ export class PartitionReader {
     );
   }
 
-  private warn(reason: Finding['reason'], words: (place: string) => string, forMs = EVENT_MS): void {
+  private warn(reason: Finding['reason'], describe: (place: string) => string, forMs = EVENT_MS): void {
     const { lane, needs } = this;
-    const message = words(describePartition(lane.source));
+    const message = describe(describePartition(lane.source));
     needs.problems.post(`${reason} ${lane.key}`, 'warning', [{ reason, message }], forMs);
   }
 }

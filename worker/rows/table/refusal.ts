@@ -5,7 +5,7 @@ import { Fault } from '../../runtime/fault.ts';
 import type { Message } from '../../iggy/client.ts';
 
 /** Hides whatever in a server's words could come from a row, so that the status can show them. */
-export function withoutValues(words: string, messages: readonly Message[]): string {
+export function withoutValues(errorText: string, messages: readonly Message[]): string {
   const inHeaders = (headers: Message['headers'], word: string): boolean =>
     Buffer.isBuffer(headers)
       ? headers.includes(word)
@@ -17,7 +17,7 @@ export function withoutValues(words: string, messages: readonly Message[]): stri
       ({ payload, headers }) =>
         (payload.includes(word) && !payload.includes(`"${word}":`)) || inHeaders(headers, word),
     );
-  return words
+  return errorText
     .slice(0, 500)
     .replace(/[\p{L}\p{N}_]+/gu, (word) => (/^[a-z]{1,3}$/.test(word) || !isFromARow(word) ? word : '…'));
 }
@@ -29,7 +29,7 @@ export function refusalOutcome(
   rows: number,
   messages: readonly Message[],
 ): Outcome {
-  const { server, words, rowErrors } = refusal;
+  const { server, errorText, rowErrors } = refusal;
   const named = [...rowErrors];
   // A server that names a row which does not exist cannot be trusted about the others.
   if (named.length > 0 && named.every(([index]) => index >= 0 && index < rows)) {
@@ -42,7 +42,7 @@ export function refusalOutcome(
   }
   const fault = new Fault(
     'WriteRefused',
-    `${server} refuses rows for ${table} and names none. They wait until it accepts them, or accepts others and so shows them to be at fault. It said: ${withoutValues(words, messages)}`,
+    `${server} refuses rows for ${table} and names none. They wait until it accepts them, or accepts others and so shows them to be at fault. It said: ${withoutValues(errorText, messages)}`,
   );
-  return { kind: 'refused', fault, detail: words };
+  return { kind: 'refused', fault, detail: errorText };
 }

@@ -93,11 +93,11 @@ export class WatchedTable {
     const { known, store } = this;
     if (known?.encoder !== encoder || known.readAt < this.changedAt || this.refusal) return;
     await sleep(store.growth!.waitMs());
-    const words = await store.growth!.add(known.table, encoder.newColumns());
-    if (words !== undefined && this.known?.encoder === encoder) {
+    const errorText = await store.growth!.add(known.table, encoder.newColumns());
+    if (errorText !== undefined && this.known?.encoder === encoder) {
       const fault = new Fault(
         'ColumnsRefused',
-        `New fields go to the extra column. List the field at fault in rows.drop, or give it another column in rows.columns. ${words}`,
+        `New fields go to the extra column. List the field at fault in rows.drop, or give it another column in rows.columns. ${errorText}`,
       );
       this.refusal = { fault, retryAt: performance.now() + RETRY_REFUSED_COLUMNS_MS };
       encoder.stopGrowing();

@@ -100,12 +100,12 @@ export class TableWriter implements TableStore<Table, RowsBatch> {
     sentAt: number,
     recall: () => readonly Message[],
   ): Promise<Outcome> {
-    const { code, storageCode, words } = failure;
+    const { code, storageCode, errorText } = failure;
     const { rest } = this.options;
     if (isTransient(failure)) return { kind: 'tryAgain', fault: await explain(failure, this.table, rest) };
     if (code === 'INVALID_ARGUMENT' && !isUnknownColumn(failure) && !storageCode?.startsWith('KMS')) {
-      const rowErrors = new Map(failure.rowErrors?.map((error) => [error.index, error.words]));
-      return table.judge({ server: 'BigQuery', words, rowErrors }, recall(), sentAt - RECENT_READ_MS);
+      const rowErrors = new Map(failure.rowErrors?.map((error) => [error.index, error.errorText]));
+      return table.judge({ server: 'BigQuery', errorText, rowErrors }, recall(), sentAt - RECENT_READ_MS);
     }
     // Reading the table also tells a missing one from a forbidden one, which the write path does not.
     if (code !== 'UNAUTHENTICATED' && !(await table.isCurrent(sentAt))) return { kind: 'stale' };

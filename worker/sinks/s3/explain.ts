@@ -48,18 +48,21 @@ export function noCredentials(thrown: unknown, { assumeRole }: S3Spec): Fault {
       "The AWS SDK's default chain gives no credentials. Set spec.s3.credentialsSecretRef, or give the sink's ServiceAccount an IAM role.",
     );
   }
-  const words = `${code ?? name}: ${proxyAdvice(thrown as SdkError) ?? message.split('\n')[0]}`.slice(
+  const errorText = `${code ?? name}: ${proxyAdvice(thrown as SdkError) ?? message.split('\n')[0]}`.slice(
     0,
     MAX_QUOTED,
   );
   if (status === undefined || status >= 500 || OVER_QUOTA.test(name)) {
-    const unreachable = `AWS STS, which gives the worker its credentials, does not answer. Check the workers' egress. ${words}`;
+    const unreachable = `AWS STS, which gives the worker its credentials, does not answer. Check the workers' egress. ${errorText}`;
     return new Fault('Unauthenticated', unreachable, { transient: true });
   }
   const advice = assumeRole
     ? `Check spec.s3.assumeRole, that the role's trust policy admits the worker's own identity, and that this is allowed sts:AssumeRole.`
     : `Check the role's name, and that its trust policy admits the sink's ServiceAccount.`;
-  return new Fault('Unauthenticated', `AWS STS does not let the worker assume its role. ${advice} ${words}`);
+  return new Fault(
+    'Unauthenticated',
+    `AWS STS does not let the worker assume its role. ${advice} ${errorText}`,
+  );
 }
 
 function unanswered(error: SdkError, s3: S3Spec): Fault {
@@ -80,7 +83,7 @@ export function explain(thrown: unknown, s3: S3Spec, action: Action): Fault {
   if (status === undefined) return unanswered(error, s3);
 
   const bucket = describeBucket(s3);
-  const words = `HTTP ${status}, ${name}: ${error.message.split('\n')[0]}`.slice(0, MAX_QUOTED);
+  const errorText = `HTTP ${status}, ${name}: ${error.message.split('\n')[0]}`.slice(0, MAX_QUOTED);
   const { credentialsSecretRef: secret, assumeRole, encryption } = s3;
   const identity = assumeRole
     ? `the role ${assumeRole.roleArn}`
@@ -93,13 +96,15 @@ export function explain(thrown: unknown, s3: S3Spec, action: Action): Fault {
     const region = error.$response?.headers?.['x-amz-bucket-region'] ?? "the bucket's region";
     return new Fault(
       'BucketNotFound',
-      `The ${bucket} is not in ${s3.region}. Set spec.s3.region to ${region}. ${words}`,
+      `The ${bucket} is not in ${s3.region}. Set spec.s3.region to ${region}. ${errorText}`,
     );
   }
   if (status === 401 || BAD_KEY.test(name))
-    return new Fault('Unauthenticated', `The ${bucket} does not accept ${identity}. ${words}`);
+    return new Fault('Unauthenticated', `The ${bucket} does not accept ${identity}. ${errorText}`);
   if (status === 429 || status === 507 || OVER_QUOTA.test(name))
-    return new Fault('QuotaExceeded', `The ${bucket} takes no more for now. ${words}`, { transient: true });
+    return new Fault('QuotaExceeded', `The ${bucket} takes no more for now. ${errorText}`, {
+      transient: true,
+    });
   const forEncryption = encryption?.type.startsWith('aws:kms')
     ? ', and kms:GenerateDataKey on its KMS key.'
     : encryption
@@ -108,18 +113,18 @@ export function explain(thrown: unknown, s3: S3Spec, action: Action): Fault {
   if (status === 403)
     return new Fault(
       'PermissionDenied',
-      `Allow ${identity} ${action} below the prefix in the ${bucket}${action === 's3:PutObject' ? forEncryption : '.'} ${words}`,
+      `Allow ${identity} ${action} below the prefix in the ${bucket}${action === 's3:PutObject' ? forEncryption : '.'} ${errorText}`,
     );
   if (status >= 500 || status === 408 || status === 409 || name === 'RequestTimeout')
-    return new Fault('DestinationUnavailable', `The ${bucket} failed a request. ${words}`, {
+    return new Fault('DestinationUnavailable', `The ${bucket} failed a request. ${errorText}`, {
       transient: true,
     });
   const setting =
     name === 'InvalidStorageClass'
       ? 'storageClass'
-      : encryption && /KMS|encryption/i.test(words) && 'encryption';
+      : encryption && /KMS|encryption/i.test(errorText) && 'encryption';
   const check = setting ? ` Check spec.s3.${setting}.` : '';
-  return new Fault('WriteRefused', `The ${bucket} refuses a request.${check} ${words}`);
+  return new Fault('WriteRefused', `The ${bucket} refuses a request.${check} ${errorText}`);
 }
 
 export function foreignObject(s3: S3Spec, key: string): Fault {

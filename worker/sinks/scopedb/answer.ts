@@ -10,7 +10,7 @@ export interface Failure {
   /** The summary says what happened. It never changes with the attempt, and never quotes a row. */
   readonly summary: string;
   /** This is the server's own message, which may change and may quote a row. */
-  readonly words?: string;
+  readonly errorText?: string;
   readonly retryAfterMs?: number;
   /** The errors are keyed by line number. They are given only if the server says that the list is complete. */
   readonly rowErrors?: ReadonlyMap<number, string>;
@@ -88,7 +88,7 @@ export function readReply(reply: Reply, key: string | undefined): Answer {
       definite: isConsistent && (isRefusal || GATEWAY_REFUSALS.includes(status)),
       status,
       summary: `the server answered HTTP ${status}${error ? '' : ', not in the form of a ScopeDB error'}`,
-      words: error?.message,
+      errorText: error?.message,
       retryAfterMs: retryAfterMs(headers['retry-after']),
       rowErrors: completeRowErrors(error?.details),
     },

@@ -17,12 +17,12 @@ type Spec = ResourceOf<'ScopeDBSink'>['spec'];
 /** Fewer or other rows may avoid these statuses. A 413 comes from a proxy with a lower limit than ScopeDB's. */
 const ROW_ERROR_STATUSES = [400, 413, 422];
 
-function perhapsStored({ summary, words }: Failure, count: number): Outcome {
+function perhapsStored({ summary, errorText }: Failure, count: number): Outcome {
   const rejection = {
     cause: 'perhapsStored',
     column: null,
     reason: `ScopeDB may or may not have stored this row: ${summary}.`,
-    detail: words,
+    detail: errorText,
     remedy: 'Look for the rows in the table before you redrive them, or set scopedb.retryAmbiguous to true.',
   } as const;
   return {
@@ -84,9 +84,9 @@ class ScopeDBTable implements TableStore<Table> {
     messages: readonly Message[],
   ): Promise<Outcome> {
     const { scopedb } = this.spec;
-    const { definite, status = 0, words = 'The request is too large', rowErrors = new Map() } = failure;
+    const { definite, status = 0, errorText = 'The request is too large', rowErrors = new Map() } = failure;
     if (definite && ROW_ERROR_STATUSES.includes(status))
-      return table.judge({ server: 'ScopeDB', words, rowErrors }, messages, performance.now());
+      return table.judge({ server: 'ScopeDB', errorText, rowErrors }, messages, performance.now());
     if (!definite && !scopedb.retryAmbiguous) {
       // Writes now wait for the catalog to answer, so that an outage does not turn the whole topic into dead letters.
       table.noteChange();

@@ -19,7 +19,7 @@ export function whyNoReply({ code, wasCut }: NoReply): string {
   return `the connection failed (${code})`;
 }
 
-function diagnose({ status, definite, words }: Failure, spec: ScopeDBSpec): [Reason, advice: string] {
+function diagnose({ status, definite, errorText }: Failure, spec: ScopeDBSpec): [Reason, advice: string] {
   if (status === undefined) return ['DestinationUnavailable', CHECK_ENDPOINT];
   if (status === 429) return ['QuotaExceeded', 'If this lasts, lower batch.maxInFlight or add capacity.'];
   if (status === 408 || status >= 500) return ['DestinationUnavailable', 'If this lasts, ask ScopeDB why.'];
@@ -34,7 +34,7 @@ function diagnose({ status, definite, words }: Failure, spec: ScopeDBSpec): [Rea
   }
   if (status === 403)
     return ['PermissionDenied', "The API key needs to read the table's definition and to append rows."];
-  if (!definite || words === undefined)
+  if (!definite || errorText === undefined)
     return ['DestinationUnavailable', "Check that scopedb.endpoint leads to ScopeDB's 0.5 HTTP API."];
   if (status === 404) return ['TableNotFound', 'Create the table, or correct its name in spec.scopedb.'];
   return ['WriteRefused', 'The rows wait until it accepts them.'];
@@ -47,9 +47,9 @@ export function explain(
   spec: ScopeDBSpec,
   messages: readonly Message[] = [],
 ): Fault {
-  const { summary, words, status, retryAfterMs } = failure;
+  const { summary, errorText, status, retryAfterMs } = failure;
   const [reason, advice] = diagnose(failure, spec);
-  const said = words ? ` It said: ${withoutValues(words, messages)}` : '';
+  const said = errorText ? ` It said: ${withoutValues(errorText, messages)}` : '';
   return new Fault(
     reason,
     `Could not ${attempt} table ${formatTable(spec)} at ${spec.endpoint}: ${summary}. ${advice}${said}`,

@@ -242,15 +242,15 @@ export class JobRun {
     { reason, message }: NonNullable<Job['status']['errorResult']>,
     bytesBilled: number,
   ): Promise<void> {
-    const words = `BigQuery says (${reason}): ${message}${ADVICE[reason] ?? ''}`;
+    const errorText = `BigQuery says (${reason}): ${message}${ADVICE[reason] ?? ''}`;
     const transient = TRANSIENT.test(reason);
     if (this.purpose !== 'recount' || transient) {
       await this.dropJob({ bytesBilled });
-      throw new Fault('QueryFailed', words, { transient });
+      throw new Fault('QueryFailed', errorText, { transient });
     }
     // A recount that cannot succeed must not stop the windows.
     await this.resendLate(afterFailedRecount(this.progress.counts!, this.run.startedAt), { bytesBilled });
-    const warning = `The job that looks for late rows failed. ${words}`;
+    const warning = `The job that looks for late rows failed. ${errorText}`;
     warnOfEvent(this.context, 'QueryFailed', warning, afterFailedRecount);
   }
 

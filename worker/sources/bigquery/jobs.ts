@@ -141,15 +141,15 @@ export class Jobs {
   async expireTable(name: TableName, at: number): Promise<void> {
     const body = { expirationTime: String(at) };
     const reply = await this.rest.call({ method: 'PATCH', path: tableSegments(name), body });
-    const { status, words } = reply;
+    const { status, errorText } = reply;
     if (status === 403)
-      throw await permissionDenied(this.rest.identity, 'bigquery.tables.update', name, words, 'dataset');
+      throw await permissionDenied(this.rest.identity, 'bigquery.tables.update', name, errorText, 'dataset');
     if (status !== 404) await this.bodyOf(reply, name.projectId);
   }
 
   /** An identity that lacks a permission of its own is also denied a job that does not exist. */
   private async isForeign(name: JobName, reply: RestReply): Promise<boolean> {
-    if (reply.status !== 403 || !OF_ANOTHER_USER.test(reply.words)) return false;
+    if (reply.status !== 403 || !OF_ANOTHER_USER.test(reply.errorText)) return false;
     return (await this.get({ ...name, jobId: randomUUID() })).status === 404;
   }
 
@@ -168,11 +168,11 @@ export class Jobs {
 
   private async bodyOf(reply: RestReply, projectId: string): Promise<unknown> {
     if (reply.ok) return reply.body;
-    if (reply.status === 403) throw await jobRefused(this.rest.identity, projectId, reply.words);
-    const advice = NEEDS_PARTITION_FILTER.test(reply.words)
+    if (reply.status === 403) throw await jobRefused(this.rest.identity, projectId, reply.errorText);
+    const advice = NEEDS_PARTITION_FILTER.test(reply.errorText)
       ? ' Filter by that column in sql. With a cursor, the filter can use @window_start and @window_end.'
       : '';
-    throw new Fault('QueryInvalid', `BigQuery refuses it: ${reply.words}${advice}`);
+    throw new Fault('QueryInvalid', `BigQuery refuses it: ${reply.errorText}${advice}`);
   }
 }
 

@@ -44,8 +44,10 @@ export function isStreamGone({ code, storageCode }: Failure): boolean {
 }
 
 /** Makes the engine send the rows again, to another stream. */
-export function unusableStream({ words }: Failure): Appended {
-  return { failure: { code: 'ABORTED', words: `The write stream cannot be used any more: ${words}` } };
+export function unusableStream({ errorText }: Failure): Appended {
+  return {
+    failure: { code: 'ABORTED', errorText: `The write stream cannot be used any more: ${errorText}` },
+  };
 }
 
 export async function createStream(

@@ -13,7 +13,7 @@ export type Metadata = Readonly<Record<string, string>>;
 /** The header grpc-timeout takes eight digits. */
 const LONGEST_DEADLINE_MS = 99_999_999;
 
-export const GIVEN_UP: Failure = { code: 'CANCELLED', words: 'The worker gave the request up.' };
+export const GIVEN_UP: Failure = { code: 'CANCELLED', errorText: 'The worker gave the request up.' };
 
 export class Channels {
   readonly timeouts: Timeouts;
@@ -57,7 +57,8 @@ export class Channels {
         onEnd: (status) => {
           clearTimeout(timer);
           if (status.code !== 'OK') resolve({ failure: failureOfCall(status) });
-          else resolve(reply ? { reply } : { failure: { code: 'INTERNAL', words: 'The answer is empty.' } });
+          else
+            resolve(reply ? { reply } : { failure: { code: 'INTERNAL', errorText: 'The answer is empty.' } });
         },
       });
       const timer = setTimeout(() => call.finish(this.timedOut()), requestMs);
@@ -67,7 +68,7 @@ export class Channels {
   }
 
   timedOut(): Failure {
-    return { code: 'DEADLINE_EXCEEDED', words: `No answer in ${this.timeouts.requestMs} ms.` };
+    return { code: 'DEADLINE_EXCEEDED', errorText: `No answer in ${this.timeouts.requestMs} ms.` };
   }
 
   close(): void {

@@ -86,7 +86,8 @@ export class ConnectionPool {
       .slice(0, Math.max(0, this.all.size - this.limit));
     if (evicted.some(({ silentSince }) => silentSince < deadline)) this.maxSilenceMs *= 2;
     for (const connection of evicted) {
-      if (connection.silentSince < deadline) connection.cancel({ code: 'DEADLINE_EXCEEDED', words: EVICTED });
+      if (connection.silentSince < deadline)
+        connection.cancel({ code: 'DEADLINE_EXCEEDED', errorText: EVICTED });
       else connection.retire();
     }
     this.evictionTimer = undefined;

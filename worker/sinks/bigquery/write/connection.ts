@@ -27,7 +27,7 @@ const CLOSING_MS = 2000;
 const FRESH_MS = 5000;
 const UNANSWERED: Failure = {
   code: 'UNAVAILABLE',
-  words: 'The connection ended before the answer came.',
+  errorText: 'The connection ended before the answer came.',
 };
 
 export class Connection {

@@ -9,45 +9,45 @@ import type { Failure } from './wire.ts';
 
 const UPDATE_DATA = 'bigquery.tables.updateData';
 
-export function isUnknownColumn({ storageCode, words }: Failure): boolean {
+export function isUnknownColumn({ storageCode, errorText }: Failure): boolean {
   return (
     storageCode === 'SCHEMA_MISMATCH_EXTRA_FIELDS' ||
-    words.startsWith('Input schema has more fields than BigQuery schema')
+    errorText.startsWith('Input schema has more fields than BigQuery schema')
   );
 }
 
 /** The write path also denies for reasons that no grant would fix, and only its text tells them apart. */
-async function explainDenial(words: string, table: TableName, rest: RestClient): Promise<Fault> {
-  if (/billing|free tier|is disabled|organization's policy/i.test(words.replace(/projects\/[^']*/g, '')))
-    return requestRefused('PERMISSION_DENIED', words);
+async function explainDenial(errorText: string, table: TableName, rest: RestClient): Promise<Fault> {
+  if (/billing|free tier|is disabled|organization's policy/i.test(errorText.replace(/projects\/[^']*/g, '')))
+    return requestRefused('PERMISSION_DENIED', errorText);
   if (!(await hasPermission(rest, UPDATE_DATA, table)))
-    return permissionDenied(rest.identity, UPDATE_DATA, table, words, 'table');
+    return permissionDenied(rest.identity, UPDATE_DATA, table, errorText, 'table');
   return new Fault(
     'PermissionDenied',
-    `BigQuery's write path denies ${formatTable(table)}, although ${(await rest.identity.member()) ?? 'the worker'} holds ${UPDATE_DATA}. For a new table or a new grant, that clears within minutes. (BigQuery said: ${words})`,
+    `BigQuery's write path denies ${formatTable(table)}, although ${(await rest.identity.member()) ?? 'the worker'} holds ${UPDATE_DATA}. For a new table or a new grant, that clears within minutes. (BigQuery said: ${errorText})`,
   );
 }
 
 /** Explains a failure that no row can have caused. */
 export async function explain(failure: Failure, table: TableName, rest: RestClient): Promise<Fault> {
-  const { code, words } = failure;
+  const { code, errorText } = failure;
   const name = formatTable(table);
   if (code === 'RESOURCE_EXHAUSTED') {
     return new Fault(
       'QuotaExceeded',
-      `A BigQuery quota is spent, so writes to ${name} wait. If this lasts, ask Google to raise it: ${words}`,
+      `A BigQuery quota is spent, so writes to ${name} wait. If this lasts, ask Google to raise it: ${errorText}`,
       { transient: true },
     );
   }
   if (isTransient(failure)) {
     return new Fault(
       'DestinationUnavailable',
-      `Writes to ${name} fail, and are tried again (${code}): ${words}`,
+      `Writes to ${name} fail, and are tried again (${code}): ${errorText}`,
       { transient: true },
     );
   }
   if (code === 'UNAUTHENTICATED') return unauthenticated(rest.identity);
-  if (code === 'PERMISSION_DENIED') return explainDenial(words, table, rest);
+  if (code === 'PERMISSION_DENIED') return explainDenial(errorText, table, rest);
   if (code === 'NOT_FOUND') {
     return new Fault(
       'TableNotFound',
@@ -57,8 +57,8 @@ export async function explain(failure: Failure, table: TableName, rest: RestClie
   if (isUnknownColumn(failure)) {
     return new Fault(
       'WriteRefused',
-      `BigQuery's write path does not know a new column of ${name} yet, which usually clears within minutes: ${words}`,
+      `BigQuery's write path does not know a new column of ${name} yet, which usually clears within minutes: ${errorText}`,
     );
   }
-  return new Fault('WriteRefused', `BigQuery refuses writes to ${name} (${code}): ${words}`);
+  return new Fault('WriteRefused', `BigQuery refuses writes to ${name} (${code}): ${errorText}`);
 }

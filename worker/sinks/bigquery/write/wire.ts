@@ -55,10 +55,10 @@ const { root } = protobuf.parse(`
 /** A failure is a refusal, or the loss of an answer. */
 export interface Failure {
   readonly code: CodeName;
-  readonly words: string;
+  readonly errorText: string;
   /** This is the code of the StorageError, such as STREAM_FINALIZED, if there is one. */
   readonly storageCode?: string | undefined;
-  readonly rowErrors?: readonly { readonly index: number; readonly words: string }[];
+  readonly rowErrors?: readonly { readonly index: number; readonly errorText: string }[];
 }
 
 export type Answer<Reply> = { readonly reply: Reply } | { readonly failure: Failure };
@@ -107,19 +107,19 @@ export function tableOfStream(stream: string): TableName {
   return { projectId, dataset, table };
 }
 
-function failure(code: CodeName, words: string, storageError: Buffer | undefined): Failure {
+function failure(code: CodeName, errorText: string, storageError: Buffer | undefined): Failure {
   const storageCode = storageError && decode<{ code?: unknown }>('StorageError', storageError).code;
   return {
     code,
     // A stream's name would make the same refusal read differently each time.
-    words: words.replace(/\s*Entity: projects\/.*/s, ''),
+    errorText: errorText.replace(/\s*Entity: projects\/.*/s, ''),
     storageCode: typeof storageCode === 'string' ? storageCode : undefined,
   };
 }
 
-export function failureOfCall({ code, words, trailers }: CallStatus): Failure {
+export function failureOfCall({ code, errorText, trailers }: CallStatus): Failure {
   const storageError = trailers?.[`${PACKAGE}.storageerror-bin`];
-  return failure(code, words, storageError ? Buffer.from(String(storageError), 'base64') : undefined);
+  return failure(code, errorText, storageError ? Buffer.from(String(storageError), 'base64') : undefined);
 }
 
 export function answerOf(response: AppendRowsResponse): Answer<AppendRowsResponse> {
@@ -130,7 +130,7 @@ export function answerOf(response: AppendRowsResponse): Answer<AppendRowsRespons
   return {
     failure: {
       ...failure(code, error?.message ?? 'The answer has no result.', storageError),
-      rowErrors: rowErrors.map(({ index = 0, message = '' }) => ({ index, words: message })),
+      rowErrors: rowErrors.map(({ index = 0, message = '' }) => ({ index, errorText: message })),
     },
   };
 }
