@@ -142,7 +142,7 @@ export class Tables {
         confirm: async () => true,
       };
     };
-    return { name, encoder: async () => ({ encode }) };
+    return { name, encoder: async () => ({ encode, schema: this.takesAll }) };
   }
 }
 
