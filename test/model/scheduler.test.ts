@@ -1,0 +1,67 @@
+// How many batches a worker has under way, and when a small one goes.
+import { expect, test } from 'vitest';
+import { many, running } from './world/world.ts';
+
+/** Makes every append hang, and lists them. */
+function hangAppends(world) {
+  const appends = [];
+  world.fateOf = (call) => (call.name === 'append' ? (appends.push(call), 'hang') : undefined);
+  return appends;
+}
+
+/** Each batch of these is one request, since the model's table has a second shape only for every seventh id. */
+function sendPlain(world, count) {
+  world.send(0, many(count, { id: 1 }));
+}
+
+test('no more than maxInFlight batches await an answer', async () => {
+  const { world } = await running({ memory: 10_000_000 });
+  const appends = hangAppends(world);
+  sendPlain(world, 600);
+  await world.pass(5000);
+  expect(appends).toHaveLength(4);
+});
+
+test('encoding pauses while requests take maxBufferedBytes', async () => {
+  const { world, worker } = await running({ spec: { batch: { maxInFlight: 16 } }, memory: 1_000_000 });
+  const { route } = worker.destination;
+  const inflate = (encoded) => ({
+    ...encoded,
+    requests: encoded.requests.map((request) => ({ ...request, bytes: 400_000 })),
+  });
+  const inflated = new WeakSet();
+  worker.destination.route = async (slice) => {
+    const routed = await route(slice);
+    const [target] = routed.groups.keys();
+    if (inflated.has(target)) return routed;
+    inflated.add(target);
+    const { encode } = await target.encoder();
+    target.encoder = async () => ({ encode: (slices) => inflate(encode(slices)) });
+    return routed;
+  };
+  const appends = hangAppends(world);
+  sendPlain(world, 600);
+  await world.pass(5000);
+  expect(appends).toHaveLength(3);
+});
+
+test('a table that has just failed gets one batch at a time', async () => {
+  const { world } = await running({ memory: 10_000_000 });
+  let count = 0;
+  world.fateOf = ({ name }) => (name !== 'append' ? undefined : count++ === 0 ? 'fail' : 'hang');
+  sendPlain(world, 1);
+  await world.reaches(() => count === 2);
+  sendPlain(world, 600);
+  await world.pass(5000);
+  expect(count).toBe(2);
+});
+
+test("a quiet table's row does not wait for a backlog of another table", async () => {
+  const { world, store } = await running({ partitions: 2, memory: 10_000_000 });
+  world.fateOf = ({ name, partition }) => (name === 'poll' && partition === 1 ? 'slow' : undefined);
+  world.send(1, many(3000));
+  await world.pass(3000);
+  world.send(0, [{ table: 'b' }]);
+  await world.pass(3000);
+  expect([store.ids.includes(3000), store.ids.length < 3000]).toEqual([true, true]);
+});
