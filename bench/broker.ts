@@ -144,7 +144,7 @@ export class Topic {
         .slice(first, first + perSend)
         .map((message) => ({ ...message, headers: load.headers }));
       for (let partition = 0; partition < partitions; partition++)
-        sends.push(Buffer.from(sendBody({ stream: broker.stream, topic, partition }, some)));
+        sends.push(sendBody({ stream: broker.stream, topic, partition }, some));
     }
     return sends;
   }

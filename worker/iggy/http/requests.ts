@@ -69,13 +69,25 @@ export function offsetBody(consumer: string, { partition }: PartitionName, offse
   return `{"consumer_id":${JSON.stringify(checked(consumer))},"partition_id":${partition},"offset":${offset}}`;
 }
 
-export function sendBody({ partition }: PartitionName, messages: readonly OutgoingMessage[]): string {
+/** Each payload goes into the body by itself, since a text of the whole would wait on the heap for a full collection. */
+export function sendBody({ partition }: PartitionName, messages: readonly OutgoingMessage[]): Buffer {
   const partitionId = Buffer.alloc(4);
   partitionId.writeUInt32LE(partition);
-  const list = messages.map(({ id, headers = [], payload }) => {
-    // As a bare number, an id past 64 bits is refused.
-    const idField = id === undefined ? '' : `"id":${JSON.stringify(id)},`;
-    return `{${idField}"payload":"${payload.toString('base64')}","user_headers":${formatHeaders(headers) || null}}`;
-  });
-  return `{"partitioning":{"kind":"partition_id","value":"${partitionId.toString('base64')}"},"messages":[${list.join()}]}`;
+  const pieces = [
+    `{"partitioning":{"kind":"partition_id","value":"${partitionId.toString('base64')}"},"messages":[`,
+    ...messages.flatMap(({ id, headers = [], payload }, index) => [
+      // As a bare number, an id past 64 bits is refused.
+      `${index > 0 ? ',' : ''}{${id === undefined ? '' : `"id":${JSON.stringify(id)},`}"payload":"`,
+      payload,
+      `","user_headers":${formatHeaders(headers) || null}}`,
+    ]),
+    ']}',
+  ];
+  const sizeOf = (piece: string | Buffer): number =>
+    typeof piece === 'string' ? Buffer.byteLength(piece) : 4 * Math.ceil(piece.length / 3);
+  const body = Buffer.allocUnsafe(pieces.reduce((sum, piece) => sum + sizeOf(piece), 0));
+  let end = 0;
+  for (const piece of pieces)
+    end += body.write(typeof piece === 'string' ? piece : piece.toString('base64'), end);
+  return body;
 }

@@ -113,8 +113,7 @@ export class HttpTransport implements Transport {
   }
 
   async send(target: iggy.PartitionName, messages: readonly iggy.OutgoingMessage[]): Promise<void> {
-    // As a string, the body would wait on the heap for a full collection, and so would many after it.
-    const body = Buffer.from(sendBody(target, messages));
+    const body = sendBody(target, messages);
     try {
       await this.write('POST', `${topicPath(target)}/messages`, body, 'avoid');
       release(body);
