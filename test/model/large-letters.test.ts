@@ -13,7 +13,7 @@ const SOURCE = { stream: 'shop', topic: LETTERS, partition: 0 };
 
 function partsOf(offset, payload) {
   const message = { source: orders(0), offset, timestamp: 1n, originTimestamp: 0n, id: '1', headers: [] };
-  const rejection = { cause: 'invalidValue', column: null, reason: 'It does not fit' };
+  const rejection = { cause: 'invalidValue', column: null, reason: 'It has "payload":"x"' };
   const letter = { consumer: 'sink', rejection, rejectedAt: '2027-01-01T00:00:00Z', redrives: 0 };
   return [...encodeLetter({ ...letter, message: { ...message, payload } })];
 }

@@ -9,6 +9,7 @@ import { storedBigInt, toStoredJson } from './position.ts';
 
 const VERSION_HEADER = 'sluice-dead-letter-version';
 const VERSION = '1';
+const PAYLOAD_KEY = '"payload":"';
 /** With the largest headers and base64 twice over, a part still fits Iggy's default request limit of 2 MB. */
 export const PART_BYTES = 256 * 1024;
 
@@ -52,7 +53,7 @@ const letterPart = storedRejection.extend({
   headers: z.union([z.array(z.object({ key: headerField, value: headerField })), bytes]),
   part: z.int(),
   parts: z.int(),
-  /** The payload stays in base64, since most readers have no use for it. */
+  /** The payload stays in base64. In a letter of several parts it is left empty, and `payloadOf` gives it. */
   payload: z.string(),
 });
 
@@ -89,7 +90,17 @@ export function* encodeLetter(letter: DeadLetter): Generator<OutgoingMessage> {
   }
 }
 
-/** Gives undefined for a message that is not a dead letter. */
+/** Finds the payload's base64 in a part's JSON. No other key has that name, and no text can hold its bare quotes. */
+function payloadSpan({ payload: json }: Message): [start: number, end: number] {
+  const start = json.indexOf(PAYLOAD_KEY) + PAYLOAD_KEY.length;
+  return [start, json.indexOf('"', start)];
+}
+
+export function payloadOf(message: Message): string {
+  return message.payload.toString('latin1', ...payloadSpan(message));
+}
+
+/** Gives undefined for a message that is not a dead letter. Large payloads are cut out, since their texts would fill the heap. */
 export function decodePart(message: Message): LetterPart | undefined {
   const version = findHeader(message, VERSION_HEADER)?.value.toString();
   if (version === undefined) return undefined;
@@ -99,7 +110,11 @@ export function decodePart(message: Message): LetterPart | undefined {
       `Topic ${message.source.topic} holds dead letters from a newer Sluice. Read them with that release.`,
     );
   }
-  return letterPart.parse(JSON.parse(message.payload.toString()));
+  const [start, end] = payloadSpan(message);
+  const json = message.payload.toString('utf8', 0, start) + message.payload.toString('utf8', end);
+  const part = letterPart.parse(JSON.parse(json));
+  if (part.parts === 1) part.payload = payloadOf(message);
+  return part;
 }
 
 /** The payload may be left out for a letter of one part. */

@@ -3,7 +3,14 @@
 import type { TopicName } from '../../crds/names.ts';
 import type { IggyClient, Message, PartitionInfo, PartitionName } from '../iggy/client.ts';
 import { Cursor, partitionInfo, readToEnd } from './cursor.ts';
-import { type DeadLetter, decodePart, type LetterPart, PART_BYTES, toLetter } from './dead-letter-format.ts';
+import {
+  type DeadLetter,
+  decodePart,
+  type LetterPart,
+  PART_BYTES,
+  payloadOf,
+  toLetter,
+} from './dead-letter-format.ts';
 import { EARLIEST, type Mark, markOf, partitionKey } from './position.ts';
 import { includes, type Runs } from './runs.ts';
 import { SeenLetters } from './seen-letters.ts';
@@ -106,16 +113,13 @@ export async function loadLetter(
   if (parts === 1) return toLetter(found.part);
   const payload = Buffer.alloc(parts * PART_BYTES);
   const sizes = new Map<number, number>();
-  const add = (part: LetterPart | undefined): void => {
-    if (part && keyOf(part) === keyOf(found.part))
-      sizes.set(part.part, payload.write(part.payload, part.part * PART_BYTES, 'base64'));
-  };
-  add(found.part);
-  for (let to = found.mark.offset, back = parts - 1; sizes.size < parts; to -= BigInt(back), back *= 2) {
+  for (let to = found.mark.offset + 1n, back = parts; sizes.size < parts; to -= BigInt(back), back *= 2) {
     if (to <= 0n) return undefined;
     const from = { offset: to > back ? to - BigInt(back) : 0n };
     for await (const message of readToEnd(iggy, source, from, back)) {
-      add(decodePart(message));
+      const part = decodePart(message);
+      if (part && keyOf(part) === keyOf(found.part))
+        sizes.set(part.part, payload.write(payloadOf(message), part.part * PART_BYTES, 'base64'));
       if (message.offset + 1n >= to) break;
     }
   }
