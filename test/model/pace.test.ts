@@ -1,7 +1,8 @@
 // Calls, timers and memory that must not pile up, although nothing would be lost if they did.
 import { expect, test, vi } from 'vitest';
+import { IggyError } from '../../worker/iggy/client.ts';
 import { PART_BYTES } from '../../worker/state/dead-letter-format.ts';
-import { LETTERS, many, ONCE, running, World } from './world/world.ts';
+import { CHECKPOINTS, LETTERS, many, ONCE, running, World } from './world/world.ts';
 
 const UNFIT = { flaw: 'unfit' };
 
@@ -102,4 +103,19 @@ test('the log shows five rejected messages of a cause, and then their number', a
     ...many(5, 'Rejected a message: It does not fit'),
     'Rejected 7 more messages',
   ]);
+});
+
+test('the offset that guards a snapshot is stored once, and not at every commit', async () => {
+  const { world } = await running({ messages: [{}] });
+  const calls = strike(world, 'storeOffset');
+  await trickle(world, 10);
+  expect(calls.filter(({ topic }) => topic === CHECKPOINTS)).toEqual([]);
+});
+
+test('a sink that may not write checkpoints tries to register once a minute', async () => {
+  const world = new World();
+  const { redrives } = world.start();
+  const register = vi.spyOn(redrives, 'register').mockRejectedValue(new IggyError('forbidden', 'No.'));
+  await world.pass(100_000);
+  expect(register).toHaveBeenCalledTimes(2);
 });

@@ -40,3 +40,11 @@ test.each([
 test('small messages come by the thousand', () => {
   expect(polls(repeated(1_000_000, 100)).length).toBeLessThan(120);
 });
+
+test('messages that are read again do not hide the large ones ahead', () => {
+  const size = new PollSize(10_000);
+  const partition = { bytes: 600e6, messageCount: 600n };
+  const before = size.countFor(partition, 600);
+  size.note({ length: 8, payloadStart: () => 0, payloadEnd: () => 800 });
+  expect(size.countFor(partition, 600)).toBe(before);
+});

@@ -60,3 +60,15 @@ test('a letter whose stream is lost while the last due letter is routed is read 
   await world.pass(60_000);
   expect([hasStruck, store.ids.toSorted()]).toEqual([true, [0, 1]]);
 });
+
+test('a discard that no worker has carried out yet spares a newer letter, and passes over what is no letter', async () => {
+  const { world, worker } = await withTwoLetters();
+  await worker.stop();
+  const { redrives } = world.start({}, { index: 1, count: 2 });
+  await world.finish(redrives.request(undefined, { discards: true }));
+  const [, second] = world.iggy.topics.get(LETTERS)[0].messages;
+  const newer = JSON.stringify({ ...JSON.parse(second.payload), offset: '7' });
+  world.iggy.append(second.source, [{ payload: 'hello' }, { ...second, payload: newer }]);
+  const waiting = await world.finish(Array.fromAsync(redrives.waiting()));
+  expect(waiting.map(({ part }) => part.offset)).toEqual([7n]);
+});

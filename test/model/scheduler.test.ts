@@ -1,5 +1,7 @@
 // How many batches a worker has under way, and when a small one goes.
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { Budget } from '../../worker/engine/buffer/budget.ts';
+import { Scheduler } from '../../worker/engine/write/scheduler.ts';
 import { many, running } from './world/world.ts';
 
 /** Makes every append hang, and lists them. */
@@ -64,4 +66,26 @@ test("a quiet table's row does not wait for a backlog of another table", async (
   world.send(0, [{ table: 'b' }]);
   await world.pass(3000);
   expect([store.ids.includes(3000), store.ids.length < 3000]).toEqual([true, true]);
+});
+
+test('batches that wait for room share one timer', async () => {
+  const { world } = await running({ memory: 10_000_000 });
+  hangAppends(world);
+  sendPlain(world, 200);
+  await world.pass(2000);
+  const timers = vi.getTimerCount();
+  sendPlain(world, 1200);
+  await world.pass(5000);
+  expect(vi.getTimerCount()).toBeLessThan(timers + 10);
+});
+
+test('a second stall makes no more room than the first', () => {
+  const budget = new Budget(1000);
+  const setCeiling = vi.spyOn(budget, 'setCeiling');
+  const scheduler = new Scheduler({ budget, spec: { batch: { maxBufferedBytes: 1000, maxInFlight: 4 } } });
+  for (const change of [1, 1, -1, -1]) {
+    budget.take(1000);
+    scheduler.countStalls(change);
+  }
+  expect(setCeiling.mock.calls).toEqual([[1500], [1000]]);
 });

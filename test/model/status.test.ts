@@ -1,5 +1,6 @@
 // What a worker reports while it does not know everything yet, or its topics change under it.
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { IggyError } from '../../worker/iggy/client.ts';
 import { CHECKPOINTS, LETTERS, many, ONCE, orders, running, World } from './world/world.ts';
 
 const reasonsOf = (worker) => worker.report().problems.map(({ reason }) => reason);
@@ -54,6 +55,8 @@ test('the age of the lag is absent until it has been measured', async () => {
 
 test('the age of the lag is that of a held partition, although it has read further than the others', async () => {
   const { world, worker, store } = await running({ partitions: 6 });
+  for (let partition = 0; partition < 5; partition++) world.send(partition, [{}]);
+  await world.pass(3000);
   store.troubles.set('b', 'forbidden');
   world.send(5, [{ table: 'b' }]);
   world.fateOf = ({ name, topic, partition }) =>
@@ -78,4 +81,39 @@ test('a partition that is removed while its poll waits for memory is no fault', 
     return world.storedOffset(0) === 199;
   });
   expect([[...reasons], world.surprises]).toEqual([[], []]);
+});
+
+test('an offset that Iggy refuses is reported, and stored once it is allowed', async () => {
+  const { world, worker } = await running();
+  const refusal = vi.spyOn(worker.iggy, 'storeOffset').mockRejectedValue(new IggyError('forbidden', 'No.'));
+  world.send(0, [{}]);
+  await world.pass(5000);
+  expect(worker.report().problems).toMatchObject([{ message: 'No.' }]);
+  refusal.mockRestore();
+  await world.pass(10_000);
+  expect([world.storedOffset(0), reasonsOf(worker)]).toEqual([0, []]);
+});
+
+test('an outage is not taken for a dead-letter topic that needs a person, or is missing', async () => {
+  const world = new World();
+  const calls = new Set();
+  world.fateOf = ({ name, topic }) => (topic === LETTERS ? (calls.add(name), 'fail') : undefined);
+  const worker = world.start();
+  await world.pass(20_000);
+  expect([reasonsOf(worker), [...calls]]).toEqual([['IggyUnavailable'], ['getTopic']]);
+});
+
+test('no letters wait where there is no dead-letter topic', async () => {
+  const { worker } = await running({ spec: { rejected: { action: 'drop' } } });
+  expect(worker.report().deadLetters).toEqual({ waiting: 0, causes: {} });
+});
+
+test('a topic that has never been found does not keep the warning about retention from another', async () => {
+  const world = new World({ spec: { iggy: { topics: ['missing', 'orders'] } } });
+  world.iggy.expiryMs = 20_000;
+  world.store.troubles.set('a', 'forbidden');
+  world.send(0, [{}]);
+  const worker = world.start();
+  await world.pass(30_000);
+  expect(reasonsOf(worker)).toContain('RetentionNear');
 });

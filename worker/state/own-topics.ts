@@ -7,6 +7,7 @@ import {
   type OutgoingMessage,
   type PartitionName,
   type TopicInfo,
+  unlessNotFound,
 } from '../iggy/client.ts';
 import type { Problems } from '../status/problems.ts';
 
@@ -17,9 +18,7 @@ export async function checkSending(iggy: IggyClient, name: TopicName): Promise<v
   // Iggy checks the grant before it looks for the partition.
   await iggy
     .send({ ...name, partition: NO_SUCH_PARTITION }, [{ payload: Buffer.from('{}') }])
-    .catch((error: unknown) => {
-      if (!isIggyError(error, 'notFound')) throw error;
-    });
+    .catch(unlessNotFound);
 }
 
 /** Creates the topic if it is missing, and fails if it could not be written, without writing to it. */

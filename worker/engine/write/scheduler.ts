@@ -33,7 +33,6 @@ export class Scheduler {
   private maxInFlight: number;
   private maxRequestBytes: number;
   private stalls = 0;
-  private isPumping = false;
   private hasAlarm = false;
 
   constructor(needs: Needs) {
@@ -67,10 +66,7 @@ export class Scheduler {
 
   /** Starts batches, as far as there is room. Call it after any change. */
   pump(): void {
-    if (this.isPumping) return;
-    this.isPumping = true;
     for (let queue = this.next(); queue; queue = this.next()) this.start(queue);
-    this.isPumping = false;
     if (this.ready.size > 0) this.setAlarm();
   }
 
