@@ -45,6 +45,6 @@ test('messages that are read again do not hide the large ones ahead', () => {
   const size = new PollSize(10_000);
   const partition = { bytes: 600e6, messageCount: 600n };
   const before = size.countFor(partition, 600);
-  size.note({ length: 8, payloadStart: () => 0, payloadEnd: () => 800 });
+  for (const bytes of [590e6, 800]) size.note({ length: 8, payloadStart: () => 0, payloadEnd: () => bytes });
   expect(size.countFor(partition, 600)).toBe(before);
 });

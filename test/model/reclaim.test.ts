@@ -4,15 +4,15 @@ import { IggyError } from '../../worker/iggy/client.ts';
 import { LETTERS, many, ONCE, running } from './world/world.ts';
 
 /** A sink with three dead letters, in a topic that is said to have so many segments of 1,000 bytes. */
-async function withSegments(segments) {
+async function withSegments(segments, size = { segmentBytes: 1000 }) {
   const { world, worker, store } = await running({ spec: ONCE, messages: many(3, { flaw: 'unfit' }) });
   const { getTopic } = worker.iggy;
   worker.iggy.getTopic = async (name) => {
     const topic = await getTopic(name);
     const partitions = topic.partitions.map((partition) => ({ ...partition, segments }));
-    return { ...topic, partitions, segmentBytes: 1000 };
+    return { ...topic, partitions, ...size };
   };
-  const deleteSegments = (worker.iggy.deleteSegments = vi.fn(async () => {}));
+  const deleteSegments = (worker.iggy.deleteSegments = vi.fn<() => Promise<void>>(async () => {}));
   const redrive = async () => {
     await world.finish(worker.redrives.request());
     await world.pass(60_000);
@@ -29,6 +29,12 @@ test('all but the newest segment go, once', async () => {
 
 test('nothing goes while the letters that still wait may fill the segments', async () => {
   expect(await (await withSegments(3)).redrive()).toEqual([]);
+});
+
+test('nothing goes where Iggy does not say how large a segment is', async () => {
+  const { store, redrive } = await withSegments(5, {});
+  store.takesAll = true;
+  expect(await redrive()).toEqual([]);
 });
 
 test('nothing goes while a redrive is under way', async () => {

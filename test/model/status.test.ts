@@ -59,8 +59,9 @@ test('the age of the lag is that of a held partition, although it has read furth
   await world.pass(3000);
   store.troubles.set('b', 'forbidden');
   world.send(5, [{ table: 'b' }]);
-  world.fateOf = ({ name, topic, partition }) =>
-    name === 'poll' && topic === 'orders' && partition < 5 ? 'hang' : undefined;
+  const { poll } = worker.iggy;
+  worker.iggy.poll = (source, ...rest) =>
+    source.topic === 'orders' && source.partition < 5 ? new Promise(() => {}) : poll(source, ...rest);
   await world.pass(30_000);
   for (let partition = 0; partition < 5; partition++) world.send(partition, [{}]);
   await world.pass(70_000);
@@ -69,12 +70,14 @@ test('the age of the lag is that of a held partition, although it has read furth
 
 test('a partition that is removed while its poll waits for memory is no fault', async () => {
   const { world, worker } = await running({ partitions: 2, memory: 1000 });
-  world.fateOf = ({ name }) => (name === 'append' ? 'slow' : undefined);
   world.send(0, many(200));
-  await world.pass(3000);
   world.send(1, [{}]);
-  await world.reaches(() => worker.engine.lanes[1].unread > 0);
+  const { budget } = worker.engine.session;
+  budget.take(1000);
+  await world.pass(3000);
   world.iggy.topics.get('orders').pop();
+  await world.pass(3000);
+  budget.release(1000);
   const reasons = new Set();
   await world.reaches(() => {
     for (const reason of reasonsOf(worker)) reasons.add(reason);
