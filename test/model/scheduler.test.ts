@@ -2,7 +2,7 @@
 import { expect, test, vi } from 'vitest';
 import { Budget } from '../../worker/engine/buffer/budget.ts';
 import { Scheduler } from '../../worker/engine/write/scheduler.ts';
-import { many, running } from './world/world.ts';
+import { LETTERS, many, running } from './world/world.ts';
 
 /** Makes every append hang, and lists them. */
 function hangAppends(world) {
@@ -45,6 +45,17 @@ test('encoding pauses while requests take maxBufferedBytes', async () => {
   sendPlain(world, 600);
   await world.pass(5000);
   expect(appends).toHaveLength(3);
+});
+
+test('encoding pauses while rejections take maxBufferedBytes, although their messages take less', async () => {
+  const { world, worker } = await running({ spec: { batch: { maxInFlight: 64 } }, memory: 200_000 });
+  worker.engine.session.budget.setCeiling(Infinity);
+  world.fateOf = ({ name, topic }) => (name === 'send' && topic === LETTERS ? 'hang' : undefined);
+  world.send(0, many(1000, { flaw: 'unfit' }));
+  await world.pass(10_000);
+  expect([worker.tally.read, worker.tally.rejected.invalidValue < 300]).toEqual([1000, true]);
+  world.fateOf = () => undefined;
+  expect(await world.reaches(() => world.storedOffset(0) === 999)).toBe(true);
 });
 
 test('a table that has just failed gets one batch at a time', async () => {

@@ -78,7 +78,7 @@ export class Session {
     const rejections = new Rejections({ spec, deadLetters, notices });
     const isReading = (): boolean =>
       this.lanes.some((lane) => lane.unread > 0 && lane.isOpen && lane.mayRead);
-    const writer = new Writer({ ...shared, tasks: writing, rejections, committer, isReading });
+    const writer = new Writer({ ...shared, tasks: writing, rejections, deadLetters, committer, isReading });
     const store = services.destination.files;
     const fileScheduler =
       store && new FileScheduler({ ...shared, tasks: writing, store, rejections, committer });

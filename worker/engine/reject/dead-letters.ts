@@ -30,8 +30,15 @@ interface Letters {
 /** With base64 and JSON around it, a request of this size stays under Iggy's default limit of 2 MB. */
 const REQUEST_BYTES = 1024 * 1024;
 const ENVELOPE_BYTES = 200;
-/** What a letter's rejection takes in memory, beyond their words. */
-const REJECTION_BYTES = 300;
+/** A rejection's objects take a third of this beyond its text, and the rest is the garbage that V8 lets grow beside them. */
+const REJECTION_BYTES = 900;
+
+export function footprintOf(rejections: readonly Rejection[]): number {
+  return rejections.reduce(
+    (sum, { reason, detail = '' }) => sum + REJECTION_BYTES + reason.length + detail.length,
+    0,
+  );
+}
 
 export function unwritableDeadLetters(
   { deadLetterTopic }: Pick<Services, 'deadLetterTopic'>,
@@ -52,6 +59,8 @@ export function unwritableDeadLetters(
 export class DeadLetters {
   /** Why the last letters could not be written. */
   fault: Fault | undefined;
+  /** The memory that the rejections of unwritten letters take. */
+  bytes = 0;
   private readonly needs: Needs;
   private readonly queue: Letters[] = [];
   /** The letters that no checkpoint has recorded, the oldest first. */
@@ -68,12 +77,10 @@ export class DeadLetters {
 
   /** Takes a rejection for each message, and settles the messages once Iggy has their letters. */
   add(part: Part, rejections: readonly Rejection[], { needsCheckpoint }: { needsCheckpoint: boolean }): void {
-    const bytes = rejections.reduce(
-      (sum, { reason, detail = '' }) => sum + REJECTION_BYTES + reason.length + detail.length,
-      0,
-    );
+    const bytes = footprintOf(rejections);
     const letters = { part: part.chunk.lane.repack(part), rejections, bytes };
     this.needs.budget.take(bytes);
+    this.bytes += bytes;
     (needsCheckpoint ? this.unrecorded : this.queue).push(letters);
     if (needsCheckpoint) this.needs.awaitCheckpoint(bytes + letters.part.page.footprint);
     else void this.write();
@@ -104,7 +111,9 @@ export class DeadLetters {
       for (const { payload } of request) release(payload);
     }
     this.fault = fault;
-    for (const { bytes } of all) budget.release(bytes);
+    const bytes = all.reduce((sum, letters) => sum + letters.bytes, 0);
+    this.bytes -= bytes;
+    budget.release(bytes);
     if (fault) return setAllAside(parts, { fault });
     for (const part of parts) {
       tally.deadLetters += part.indexes.length;

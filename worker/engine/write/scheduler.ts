@@ -2,12 +2,15 @@
 import type { Tasks } from '../../runtime/tasks.ts';
 import type { Budget } from '../buffer/budget.ts';
 import type { Encoder } from '../destination.ts';
+import type { DeadLetters } from '../reject/dead-letters.ts';
 import type { Services } from '../services.ts';
 import type { Batch, Queue } from './queue.ts';
 
 interface Needs extends Pick<Services, 'spec' | 'clock'> {
   readonly tasks: Tasks;
   readonly budget: Budget;
+  /** Rejections take more memory than small messages do, so they pause encoding as requests do. */
+  readonly deadLetters: Pick<DeadLetters, 'bytes'>;
   /** Whether Iggy has more messages that are about to be read. */
   isReading(): boolean;
   /** Encodes the batch before it first waits, and sees it through. */
@@ -22,7 +25,7 @@ const CROWDED = 0.75;
 const SHARE_BESIDE_A_STALL = 0.5;
 
 export class Scheduler {
-  /** The size of the requests that have been encoded and not released. */
+  /** The size of the requests that have been encoded and not released, with the rejections that came with them. */
   requestBytes = 0;
   /** The payload bytes that make a batch of rows. */
   readonly batchBytes: number;
@@ -71,9 +74,9 @@ export class Scheduler {
   }
 
   private next(): Queue | undefined {
-    const { budget, clock, tasks } = this.needs;
+    const { budget, deadLetters, clock, tasks } = this.needs;
     if (this.ready.size === 0 || this.inFlight >= this.maxInFlight) return undefined;
-    if (this.requestBytes >= this.maxRequestBytes) return undefined;
+    if (this.requestBytes + deadLetters.bytes >= this.maxRequestBytes) return undefined;
     const isUrgent = tasks.stopping || !this.needs.isReading();
     const readBy = clock.now() - LINGER_MS;
     let fullest: Queue | undefined;

@@ -5,6 +5,7 @@ import { countMessages, divide, pick, slice } from '../buffer/chunk.ts';
 import { lanesOf, type Part, setAllAside, settleAll } from '../buffer/lane.ts';
 import type { Committer } from '../commit/committer.ts';
 import type { Encoded, Encoder, Outcome, Target, WriteRequest } from '../destination.ts';
+import { type DeadLetters, footprintOf } from '../reject/dead-letters.ts';
 import type { Rejections } from '../reject/rejections.ts';
 import type { Services } from '../services.ts';
 import { Bisection } from './bisection.ts';
@@ -16,6 +17,7 @@ interface Needs extends Pick<Services, 'spec' | 'problems' | 'tally' | 'clock'> 
   readonly tasks: Tasks;
   readonly budget: Budget;
   readonly rejections: Rejections;
+  readonly deadLetters: Pick<DeadLetters, 'bytes'>;
   readonly committer: Pick<Committer, 'hide'>;
   isReading(): boolean;
 }
@@ -84,7 +86,10 @@ export class Writer {
     const encoded = encoder.encode(batch.parts, ENCODED_SHARE * scheduler.batchBytes);
     queue.putBack({ ...batch, parts: slice(batch.parts, encoded.taken) });
     this.offer(queue);
-    const bytes = encoded.requests.reduce((sum, request) => sum + request.bytes, 0);
+    const bytes = encoded.requests.reduce(
+      (sum, request) => sum + request.bytes,
+      footprintOf(encoded.rejected),
+    );
     scheduler.requestBytes += bytes;
     try {
       await this.deliver(queue, { ...batch, parts: slice(batch.parts, 0, encoded.taken) }, encoded);
