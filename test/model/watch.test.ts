@@ -1,6 +1,7 @@
 // What a worker watches beside its work: the letters that wait, and the age of its lag.
 import { expect, test, vi } from 'vitest';
 import { encodeRecord } from '../../worker/state/checkpoint-format.ts';
+import { LetterCount } from '../../worker/engine/watch/letter-count.ts';
 import { LETTERS, many, ONCE, running, World } from './world/world.ts';
 
 const UNFIT = { flaw: 'unfit' };
@@ -35,6 +36,21 @@ test('the letters that wait, and the counts of a redrive, outlast a restart', as
       redrive: { request, finished: true, stored, rejected: 2 },
     });
   }
+});
+
+test('two counts of the waiting letters that overlap share one reading', async () => {
+  const { world, worker } = await running({ spec: ONCE, messages: many(3, UNFIT) });
+  await world.pass(6000);
+  const count = new LetterCount(worker);
+  await world.finish(count.check());
+  world.send(0, many(2, UNFIT));
+  await world.pass(6000);
+  const polls = vi.spyOn(worker.iggy, 'poll');
+  await world.finish(Promise.all([count.check(), count.check()]));
+  expect(count.report.waiting).toBe(5);
+  expect(
+    polls.mock.calls.filter(([{ topic }]) => topic === LETTERS).map(([, { offset }]) => offset),
+  ).not.toContain(0n);
 });
 
 test.each(['deadLetter', 'drop', 'halt'])(
