@@ -381,6 +381,29 @@ describe('what is dropped or hashed', () => {
     expect(await one(table, kept, input)).toEqual([{ id: '1', e: 'trade' }]);
   });
 
+  test.each([
+    ['$.data', '$.Data', { data: { id: 1 }, Data: 'trace' }],
+    ['$.data', '$.Data', { data: { id: 1 } }],
+    ['$.data.items[*]', '$.DATA', { data: { items: [{ id: 1 }] } }],
+    ['$.*', '$.E', { e: { id: 1 }, E: { id: 2 } }],
+    ['$.*[*]', '$.E', { e: [{ id: 1 }], E: [{ id: 2 }] }],
+  ])(
+    'a row at %s is not skipped in silence because %s spells its key otherwise',
+    async (root, path, input) => {
+      expect(await one(ORDER, { root, drop: [path] }, input)).toMatchObject(
+        rejected(/would leave out a whole row/),
+      );
+    },
+  );
+
+  test('a drop that spells the key of a row exactly leaves that row out', async () => {
+    const input = { a: { id: 1 }, e: { id: 2 }, E: { id: 3 } };
+    expect(await one(ORDER, { root: '$.*', drop: ['$.E', '$.e'] }, input)).toEqual([{ id: '1', sku: null }]);
+    const items = { items: [{ id: 1 }, { id: 2, sku: 'x' }] };
+    const settings = { root: '$.items[*]', drop: ['$.items[0]', '$.Items[*].SKU'] };
+    expect(await one(ORDER, settings, items)).toEqual([{ id: '2', sku: null }]);
+  });
+
   test('from still reads one exact spelling of a dropped key', async () => {
     const settings = { drop: ['$.ID'], columns: [{ name: 'id', from: '$.id' }] };
     expect(await one(ORDER, settings, { id: 1, ID: 2 })).toEqual([{ id: '1', sku: null }]);

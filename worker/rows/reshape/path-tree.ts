@@ -44,8 +44,10 @@ export class PathNode {
   /** This is true if the value is hashed, or something inside it is dropped or hashed. */
   readonly isEdited: boolean;
   readonly isDropped: boolean;
-  /** The next three pass on to every node below this one. */
+  /** The next four pass on to every node below this one. */
   readonly isInDropped: boolean;
+  /** This is false if the only drops that take the value spell its key in another way. */
+  readonly isInExactlyDropped: boolean;
   readonly isRead: boolean;
   readonly hashedAs: string | undefined;
   /** This is true if the value is read, and the value around it is not. */
@@ -75,6 +77,9 @@ export class PathNode {
     this.editsBelow = !this.open.every(isSearch);
     this.isDropped = ending('drop') !== undefined;
     this.isInDropped = this.isDropped || parent?.isInDropped === true;
+    this.isInExactlyDropped =
+      ended.some(({ path, spelling }) => path.purpose === 'drop' && spelling !== 'other') ||
+      parent?.isInExactlyDropped === true;
     this.beginsRead = ending('read') !== undefined && !parent?.isRead;
     this.isRead = this.beginsRead || parent?.isRead === true;
     this.hashedAs = ending('hash')?.column ?? parent?.hashedAs;

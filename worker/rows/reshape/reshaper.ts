@@ -22,6 +22,11 @@ const { OPEN_ARRAY } = ASCII;
 
 export const MAX_ROWS = 100_000;
 export const TOO_MANY_ROWS = new Full(`The message has more than the limit of ${MAX_ROWS} rows.`);
+const ROW_IN_ANOTHER_SPELLING = new Refusal(
+  'invalidValue',
+  null,
+  'A path of rows.drop would leave out a whole row at rows.root, but spells its key in another way. Spell the key as the message does, or remove the path.',
+);
 const NONE: readonly never[] = [];
 const NOTHING_FOUND: Found = { matches: [], reads: [] };
 
@@ -223,7 +228,8 @@ export class Reshaper {
     const found = this.finder?.find(start, end) ?? NOTHING_FOUND;
     if (!this.passes(found)) return;
     for (const root of this.finder ? this.rootsOf(found) : [{ start, end, node: NO_PATHS }]) {
-      if (root.node.isInDropped) continue;
+      if (root.node.isInExactlyDropped) continue;
+      if (root.node.isInDropped) throw ROW_IN_ANOTHER_SPELLING;
       const edited = root.node.isEdited ? this.editor.edit(root) : undefined;
       if (rows.length === MAX_ROWS) throw TOO_MANY_ROWS;
       const values = this.sources.map((source) => source(found, root, page, index));
