@@ -1,4 +1,5 @@
 // A day's work on one sink, done with `kubectl sluice` alone.
+import { gzipSync } from 'node:zlib';
 import { beforeAll, expect, test } from 'vitest';
 import { eventually, openScene, STREAM, tableId, WORKERS } from './scene.ts';
 import { NUMBERED, sequence } from './sequence.ts';
@@ -86,18 +87,20 @@ test('a command whose pod ends says that it was cut off', async ({ onTestFinishe
 test('a burst adds a worker, which goes again after it', async ({ onTestFinished }) => {
   await scene.createEnds('burst', NUMBERED, 2);
   const autoscaling = { maxReplicas: 8, targetLag: 1000, scaleUpDelay: '2s', scaleDownDelay: '5s' };
-  // The limit makes the worker slower than the stand-ins.
-  await scene.apply(scene.sink('burst', { autoscaling, pod: { resources: { limits: { cpu: '100m' } } } }));
+  // With the limit, and payloads that unpack to far more than the stand-ins carry, the worker is the slowest part.
+  const pod = { resources: { limits: { cpu: '100m' } } };
+  await scene.apply(scene.sink('burst', { autoscaling, pod, rows: { compression: 'gzip' } }));
   await scene.wait('burst');
+  const consumer = `sluice.bigquerysink.${scene.namespace}.burst`;
+  const padding = ' '.repeat(30_000);
   let sent = 0;
+  // The burst keeps a backlog, since a fast machine would keep up with a fixed rate.
   const burst = setInterval(() => {
-    for (const partition of [0, 1])
-      scene.iggy.append(
-        STREAM,
-        'burst',
-        partition,
-        Array.from({ length: 2500 }, () => `{"n": ${sent++}${' '.repeat(300)}}`),
-      );
+    if (sent / 2 - Number(scene.iggy.storedOffset(consumer, STREAM, 'burst', 0) ?? 0) > 4000) return;
+    for (const partition of [0, 1]) {
+      const payloads = Array.from({ length: 500 }, () => gzipSync(`{"n": ${sent++}${padding}}`));
+      scene.iggy.append(STREAM, 'burst', partition, payloads);
+    }
   }, 200);
   onTestFinished(() => clearInterval(burst));
   await scene.wait('burst', 'jsonpath={.status.scale.replicas}=2');
