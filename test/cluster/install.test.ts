@@ -19,8 +19,7 @@ const values = {
   networkPolicy: { enabled: true, apiServer: { ports: ports.map(({ port }) => port) } },
 };
 const messages = sequence(scene, 'kept');
-const storedOffset = (sink: string) =>
-  scene.iggy.storedOffset(`sluice.bigquerysink.${scene.namespace}.${sink}`, STREAM, sink, 0);
+const { storedOffset } = scene;
 let runs: string[];
 
 test('with Roles alone, it serves the listed namespace and no other', async ({ onTestFinished }) => {

@@ -91,12 +91,11 @@ test('a burst adds a worker, which goes again after it', async ({ onTestFinished
   const pod = { resources: { limits: { cpu: '100m' } } };
   await scene.apply(scene.sink('burst', { autoscaling, pod, rows: { compression: 'gzip' } }));
   await scene.wait('burst');
-  const consumer = `sluice.bigquerysink.${scene.namespace}.burst`;
   const padding = ' '.repeat(30_000);
   let sent = 0;
   // The burst keeps a backlog, since a fast machine would keep up with a fixed rate.
   const burst = setInterval(() => {
-    if (sent / 2 - Number(scene.iggy.storedOffset(consumer, STREAM, 'burst', 0) ?? 0) > 4000) return;
+    if (sent / 2 - Number(scene.storedOffset('burst') ?? 0) > 4000) return;
     for (const partition of [0, 1]) {
       const payloads = Array.from({ length: 500 }, () => gzipSync(`{"n": ${sent++}${padding}}`));
       scene.iggy.append(STREAM, 'burst', partition, payloads);

@@ -75,6 +75,10 @@ export async function openScene(name: string, iggyOptions = {}) {
       },
     }),
 
+    /** A BigQuerySink's offset in the first partition of its topic. */
+    storedOffset: (sink: string) =>
+      iggy.storedOffset(`sluice.bigquerysink.${namespace}.${sink}`, STREAM, sink, 0),
+
     patch: (sink: string, spec: object) =>
       inNamespace('patch', qualified(sink), '--type=merge', '--patch', JSON.stringify({ spec })),
     wait: (sink: string, state = 'condition=Ready') =>
