@@ -38,3 +38,11 @@ export async function outcomes(
   for (const { index, ...rejection } of rejected) settle(index, rejection);
   return results;
 }
+
+export const ORDER = columns({ id: 'INT64', sku: 'STRING' });
+export const one = async (fields, rows, input, options?) =>
+  (await outcomes(fields, rows, [input], options))[0];
+export const rejected = (words, column?) => ({
+  reason: expect.stringMatching(words),
+  ...(column && { column }),
+});
