@@ -5,7 +5,7 @@ import avro from 'avsc';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SEEDED } from './arbitraries.ts';
-import { columns, outcomes } from './outcomes.ts';
+import { columns, outcomes, rejected } from './outcomes.ts';
 
 const FIXTURE = JSON.parse(readFileSync(new URL('avro/orders.json', import.meta.url), 'utf8'));
 const bytes = (base64) => Buffer.from(base64, 'base64');
@@ -60,7 +60,6 @@ const SECOND = {
 };
 const REFERENCE = { avro: { configMapRef: { name: 'schemas', key: 'v2' } } };
 const FILES = { v2: JSON.stringify(FIXTURE.current), v1: JSON.stringify(FIXTURE.older) };
-const rejected = (words) => ({ reason: expect.stringMatching(words) });
 const long = (value) => avro.Type.forSchema('long').toBuffer(value);
 
 function container(schema, count, data, codec = 'null') {
